@@ -68,17 +68,22 @@ func (f hashFormat) object(kind plumbing.ObjectType, data []byte) object {
 // final checksum depends on the format.
 func (f hashFormat) pack(objects []object) ([]byte, error) {
 	store := memory.NewStorage()
-	hashes := make([]plumbing.Hash, len(objects))
-	for i, o := range objects {
+	var hashes []plumbing.Hash
+	packed := map[ID]bool{}
+	for _, o := range objects {
+		if packed[o.id] {
+			continue
+		}
 		encoded := &plumbing.MemoryObject{}
 		encoded.SetType(o.kind)
 		_, err := encoded.Write(o.data)
 		if err == nil {
-			hashes[i], err = store.SetEncodedObject(encoded)
+			_, err = store.SetEncodedObject(encoded)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("encode object %s: %w", o.id, err)
 		}
+		packed[o.id], hashes = true, append(hashes, encoded.Hash())
 	}
 	var pack bytes.Buffer
 	if _, err := packfile.NewEncoder(&pack, store, false).Encode(hashes, 0); err != nil {

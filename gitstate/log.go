@@ -192,3 +192,12 @@ func (l *Log) lastContact() contact {
 func (l *Log) recordContact(tip ID, began time.Time) {
 	_ = os.WriteFile(l.contactFile(), encodeJSON(contact{tip, began, l.Now()}), 0o666)
 }
+
+// Forget drops what this clone knows of the log, for a clone that is moving to
+// another remote. Queued events stay queued.
+func (l *Log) Forget(ctx context.Context) error {
+	return l.locked(ctx, patience, func() error {
+		_ = os.Remove(l.contactFile())
+		return l.repo.updateRefs(ctx, false, refUpdate{ref: verifiedRef}, refUpdate{ref: incomingRef})
+	})
+}

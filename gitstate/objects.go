@@ -20,6 +20,9 @@ import (
 // holds, and keeps a stray video from being taken for a document.
 const maxObject = 64 << 20
 
+// unnameable stands in for a name that must read as missing.
+const unnameable = "refs/githarness/none"
+
 // object is a git object. One that does not exist has no id.
 type object struct {
 	id   ID
@@ -81,7 +84,7 @@ func (r *Repo) ask(ctx context.Context, verb string, names []string) ([]object, 
 		for ; n < len(names) && (n == 0 || len(request)+len(names[n]) < 4000); n++ {
 			name := names[n]
 			if strings.ContainsAny(name, "\r\n\x00") {
-				name = "refs/githarness/unnameable"
+				name = unnameable
 			}
 			request = append(append(append(append(request, verb...), ' '), name...), '\n')
 		}
@@ -211,17 +214,20 @@ func (r *Repo) KindAt(ctx context.Context, commit ID, path string) (PathKind, er
 	return File, nil
 }
 
+// unpackLimit is how many objects are written loose. More stay in their pack.
+const unpackLimit = 200
+
 // objectWriter is an unpack-objects child waiting for one pack.
 type objectWriter struct {
 	*child
-	hash hashFormat
+	repo *Repo
 }
 
 // startWriter starts the child. With durable, the objects survive a power cut;
 // that is needed only where this repository is the log's home.
 func (r *Repo) startWriter(ctx context.Context, durable bool) (*objectWriter, error) {
 	c, err := r.git.start(ctx, slices.Concat(fsync(durable), []string{"unpack-objects", "-q"})...)
-	return &objectWriter{child: c, hash: r.hash}, err
+	return &objectWriter{child: c, repo: r}, err
 }
 
 func fsync(durable bool) []string {
@@ -232,14 +238,26 @@ func fsync(durable bool) []string {
 }
 
 func (w *objectWriter) write(ctx context.Context, objects []object) error {
-	pack, err := w.hash.pack(objects)
-	return cmp.Or(err, w.finish(ctx, pack))
+	pack, err := w.repo.hash.pack(objects)
+	if err != nil || len(objects) <= unpackLimit {
+		return cmp.Or(err, w.finish(ctx, pack))
+	}
+	_ = w.finish(ctx, nil)
+	_, err = w.repo.git.pipe(ctx, pack, "index-pack", "--stdin")
+	return err
 }
 
-func (r *Repo) writeObjects(ctx context.Context, objects []object, durable bool) error {
-	w, err := r.startWriter(ctx, durable)
+// SmallBlobs is Blobs for files of at most limit bytes. A larger one reads as missing.
+func (r *Repo) SmallBlobs(ctx context.Context, limit int, names ...string) ([]Blob, error) {
+	objects, err := r.ask(ctx, "info", names)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return w.write(ctx, objects)
+	small := make([]string, len(objects))
+	for i, o := range objects {
+		if small[i] = unnameable; o.id != "" && o.size <= limit {
+			small[i] = string(o.id)
+		}
+	}
+	return r.Blobs(ctx, small...)
 }

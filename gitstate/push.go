@@ -70,7 +70,9 @@ func (m remote) push(ctx context.Context, atomic bool, updates []refUpdate, flag
 	return result
 }
 
-func (p pushResult) lacksAtomic() bool { return strings.Contains(p.stderr, "does not support --atomic") }
+func (p pushResult) lacksAtomic() bool {
+	return strings.Contains(p.stderr, "does not support --atomic")
+}
 
 // contended reports whether the remote may only have been busy with another push.
 func (p pushResult) contended() bool {

@@ -208,3 +208,15 @@ func (s sequence[T]) fit(a, b []T) ([]T, bool) {
 		a = a[end+1:]
 	}
 }
+
+// AnyOverlap reports whether a pattern of one list overlaps one of the other.
+func AnyOverlap(as, bs []Pattern) bool {
+	for _, a := range as {
+		for _, b := range bs {
+			if _, ok := Overlap(a, b); ok {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -9,6 +9,9 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/xhit/go-str2duration/v2"
 )
 
 // Unsafe reports whether r could move a cursor, start an escape sequence, break
@@ -150,4 +153,25 @@ func List(items []string, most int) string {
 		return strings.Join(items, ", ")
 	}
 	return strings.Join(items[:most], ", ") + " and " + strconv.Itoa(len(items)-most) + " more"
+}
+
+// ParseSpan reads a positive duration such as "90s", "1h30m", "2d" or "1w".
+func ParseSpan(text string) (time.Duration, error) {
+	d, err := str2duration.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+	if err != nil || d <= 0 {
+		return 0, fmt.Errorf("%q is not a length of time such as 90s, 40m, 2h or 3d", Clip(text, 40))
+	}
+	return d, nil
+}
+
+// Nearest returns the candidate that word is probably a misspelling of, or "".
+func Nearest(word string, candidates []string) string {
+	word = strings.ToLower(Clip(word, 100))
+	best, least := "", len(word)/3+2
+	for _, candidate := range candidates {
+		if distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); distance < least && distance < len(candidate) {
+			best, least = candidate, distance
+		}
+	}
+	return best
 }

@@ -1,0 +1,48 @@
+PREFIX ?= /usr/local
+GO     ?= go
+# The tag leaves out urfave/cli's Markdown renderer, which slows every start.
+BUILD   = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w' -tags=urfave_cli_no_docs
+E2E     = $(GO) test ./internal/e2e -count=1 -timeout=80m
+TAGS    = bench,hosts,runners,browser,torture,dist
+
+.PHONY: build install demo test test-fleet bench fuzz docs lint cross
+
+build:
+	$(BUILD) -o bin/ ./cmd/githarness
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install bin/githarness '$(DESTDIR)$(PREFIX)/bin/githarness'
+
+demo: build
+	PATH="$(CURDIR)/bin:$$PATH" sh scripts/demo.sh
+
+test:
+	$(GO) test ./...
+
+test-fleet:
+	ROUNDS=50 NOTES=10 $(E2E) -run TestFleet
+
+# BENCH=Claims runs one group; SCALE=10 runs at ten times the usual size.
+bench:
+	$(E2E) -tags=bench -v -run 'TestBench$(BENCH)'
+
+FUZZTIME ?= 10s
+fuzz:
+	@for pkg in $$($(GO) list ./...); do \
+		for target in $$($(GO) test -list '^Fuzz' $$pkg | grep '^Fuzz'); do \
+			echo "$$pkg $$target"; \
+			$(GO) test $$pkg -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit 1; \
+		done; \
+	done
+
+docs:
+	$(GO) test ./cmd/githarness -run TestDocs -update
+
+lint:
+	$(GO) vet -tags=$(TAGS) ./...
+	golangci-lint run --build-tags=$(TAGS)
+
+cross:
+	GOOS=darwin GOARCH=arm64 $(GO) vet ./...
+	GOOS=windows GOARCH=amd64 $(GO) vet ./...

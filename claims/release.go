@@ -1,0 +1,117 @@
+package claims
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/githarness/githarness/gitstate"
+	"github.com/githarness/githarness/internal/fault"
+	"github.com/githarness/githarness/internal/plain"
+)
+
+// Release asks to give up a claim, or the part of it that Paths and Resources
+// name exactly.
+type Release struct {
+	By        Actor
+	Task      string
+	Paths     []string
+	Resources []string
+	Why       string
+	Commit    gitstate.ID // where the work stands
+	Branch    string      // recorded if the claim has no work branch yet
+	// Unmerged describes the changes that are not on the default branch, if any.
+	Unmerged *Changes
+	// WhenMerged keeps the claim until those changes land, for MaxLease at most.
+	WhenMerged bool
+}
+
+type releaseData struct {
+	actorData
+	Resources  []string    `json:"resources,omitempty"`
+	Commit     gitstate.ID `json:"commit,omitempty"`
+	Branch     string      `json:"branch,omitempty"`
+	Unmerged   *Changes    `json:"unmerged,omitempty"`
+	WhenMerged bool        `json:"when_merged,omitempty"`
+}
+
+// Event returns the request in the form that a log takes.
+func (r Release) Event() gitstate.Event {
+	e := r.By.Event(KindRelease, r.Task)
+	e.Paths, e.Text = r.Paths, r.Why
+	return gitstate.WithData(e, releaseData{
+		actorData: actorData{Named: r.By.Named}, Resources: r.Resources, Commit: r.Commit, Branch: r.Branch,
+		Unmerged: r.Unmerged, WhenMerged: r.WhenMerged && r.Unmerged != nil,
+	})
+}
+
+// Released returns the resources and the commit that a release event names, and
+// whether the claim stays until its work merges.
+func Released(e gitstate.Event) (resources []string, commit gitstate.ID, whenMerged bool) {
+	data, _ := gitstate.DataOf[releaseData](e)
+	return data.Resources, data.Commit, data.WhenMerged
+}
+
+// planRelease spells out what a whole release gives up, so that the log says it.
+func planRelease(s *gitstate.State, e gitstate.Event) ([]gitstate.Event, error) {
+	data, err := gitstate.DataOf[releaseData](e)
+	c, heldErr := Held(s, e.Task, data.actor(e), e.Time)
+	if err = cmp.Or(err, heldErr); err != nil {
+		return nil, err
+	}
+	if len(e.Paths)+len(data.Resources) == 0 {
+		e.Paths, data.Resources = c.Paths, c.Resources
+	}
+	return []gitstate.Event{gitstate.WithData(e, data)}, nil
+}
+
+func applyRelease(s *gitstate.State, e gitstate.Event) error {
+	data, err := gitstate.DataOf[releaseData](e)
+	held, heldErr := Held(s, e.Task, data.actor(e), e.Time)
+	if err = cmp.Or(err, heldErr); err != nil {
+		return err
+	}
+	c := *held
+	if extra := union(c.Holdings(), holdings(e.Paths, data.Resources))[len(c.Holdings()):]; len(extra) > 0 {
+		return fault.Refused.New("not_held", "task %s does not hold %s", c.Task, plain.List(extra, 3)).
+			With(c.Line(e.Time, c.Holdings()...)).Next("release what it holds")
+	}
+	c.Branch = cmp.Or(c.Branch, data.Branch)
+	if data.Unmerged != nil {
+		if !data.Commit.Valid() || data.Unmerged.Base != "" && !data.Unmerged.Base.Valid() {
+			return fmt.Errorf("release %s: its unmerged work names no commit", c.Task)
+		}
+		work := Work{Task: c.Task, Agent: c.Agent, Branch: c.Branch, Paths: e.Paths, At: e.Time, Commit: data.Commit, Changes: data.Unmerged}
+		if err := recordWork(s, work); err != nil {
+			return err
+		}
+	}
+	if data.WhenMerged {
+		c.UntilMerged, c.Expires = true, e.Time.Add(MaxLease)
+		return put(s, c)
+	}
+	end := endOf(&c, e, ReleasedByHolder)
+	end.Paths, end.Resources = e.Paths, data.Resources
+	return finish(s, &c, end)
+}
+
+func describeRelease(e gitstate.Event) string {
+	resources, commit, whenMerged := Released(e)
+	text := fmt.Sprintf("%s releases %s of %s", e.Agent, cmp.Or(plain.List(holdings(e.Paths, resources), 3), "all"), e.Task)
+	if commit != "" {
+		text += " at " + commit.Short()
+	}
+	if whenMerged {
+		text += ", once it merges"
+	}
+	return text
+}
+
+// without returns the items of a that are not in b, without changing a.
+func without(a, b []string) []string {
+	drop := map[string]bool{}
+	for _, item := range b {
+		drop[item] = true
+	}
+	return slices.DeleteFunc(slices.Clone(a), func(item string) bool { return drop[item] })
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/githarness/githarness/internal/claiming"
+	"github.com/githarness/githarness/internal/fault"
+	"github.com/githarness/githarness/internal/plain"
+	"github.com/githarness/githarness/internal/term"
+)
+
+func (a *app) claimCommand() *cli.Command {
+	return &cli.Command{
+		Name: "claim", Category: groupClaim, Usage: "Take paths exclusively, all or none", ArgsUsage: "PATH...",
+		Description: "A path is a file, a folder or a quoted pattern, and need not exist. Claiming again\nadds to the task's claim.",
+		UsageText:   "githarness claim services/a --task task-114 -m 'add retry to the fetch step'\ngitharness claim 'src/**/*.go' --resource db-migrations --for 40m --wait 10m",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "task", Usage: "the task's `ID` (default: from the branch)"},
+			whyFlag("say `WHY`, for whoever is refused"),
+			&cli.StringFlag{Name: "for", Usage: "hold it for this `TIME` (default: 2h)"},
+			&cli.StringFlag{Name: "wait", Usage: "if it is held, keep asking for this `TIME`"},
+			listFlag("resource", "also take the resource `NAME`"),
+			&cli.StringFlag{Name: "branch", Usage: "claim for whoever pushes `BRANCH`"},
+			&cli.BoolFlag{Name: "resume", Usage: "move the task's claim to this worktree"},
+			&cli.BoolFlag{Name: "take-over", Usage: "take the paths from their holder; needs -m"},
+		},
+		Action: a.action(0, unlimited, func(c call) (result, error) {
+			paths, pathsErr := c.ws.Patterns(c.ctx, c.args)
+			lease, leaseErr := c.span("for")
+			wait, waitErr := c.span("wait")
+			if err := cmp.Or(c.ws.NeedWorktree(), pathsErr, leaseErr, waitErr); err != nil {
+				return nil, err
+			}
+			granted, err := claiming.Claim(c.ctx, c.ws, claiming.Options{
+				Paths: paths, Resources: c.StringSlice("resource"), Task: c.String("task"), Why: c.String("message"),
+				Lease: lease, Branch: c.String("branch"), TakeOver: c.Bool("take-over"), Resume: c.Bool("resume"), Wait: wait,
+				Waiting: func(refusal *fault.Error) {
+					refusal.Hint = ""
+					a.tell(func(p *term.Printer) { printFault(p, term.Yellow, "waiting:", refusal) })
+				},
+			})
+			return claimResult{granted, a.now()}, err
+		}),
+	}
+}
+
+type claimResult struct {
+	*claiming.Granted
+	now time.Time
+}
+
+func (r claimResult) print(p *term.Printer) {
+	verb := "claimed"
+	if !r.Changed {
+		verb = "already claimed"
+	}
+	if r.Published {
+		p.Label(term.Green, "published", "this repository's log on its new remote")
+	}
+	p.Label(term.Green, verb, "%s for %s as %s, %s", plain.List(r.Asked, 5), r.Claim.Task, r.Claim.Agent, r.Claim.Claim.Remaining(r.now))
+	for _, work := range r.Unmerged {
+		warn(p, "%s", work.Line())
+	}
+}

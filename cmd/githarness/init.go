@@ -1,0 +1,51 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"github.com/githarness/githarness/gitstate"
+	"github.com/githarness/githarness/internal/plain"
+	"github.com/githarness/githarness/internal/setup"
+	"github.com/githarness/githarness/internal/term"
+)
+
+func (a *app) initCommand() *cli.Command {
+	return &cli.Command{
+		Name: "init", Category: groupSetUp, Usage: "Create the log and the policy file",
+		Description: "One clone needs it once; other clones can claim at once. It commits nothing and\nis safe to repeat.",
+		UsageText:   "githarness init\ngitharness init --remote upstream",
+		Flags:       []cli.Flag{&cli.StringFlag{Name: "remote", Usage: "share claims on the remote `NAME` (default: origin)"}},
+		Action: a.action(0, 0, func(c call) (result, error) {
+			r, err := setup.Init(c.ctx, c.ws, c.IsSet("remote"))
+			return initResult{r}, err
+		}),
+	}
+}
+
+type initResult struct{ *setup.Result }
+
+func (r initResult) print(p *term.Printer) {
+	verb := "found"
+	if r.Created {
+		verb = "created"
+	} else if r.Published {
+		verb = "published"
+	}
+	if r.Remote == "" {
+		p.Label(term.Green, verb, "the log in this repository; with no remote, its worktrees share it")
+	} else {
+		p.Label(term.Green, verb, "the log on %s (%s), branch %s", r.Remote, r.URL, gitstate.LogBranch)
+	}
+	if len(r.OtherRemotes) > 0 {
+		p.Line("  claims are shared on %s only, never on %s; --remote NAME changes that", r.Remote, plain.List(r.OtherRemotes, 5))
+	}
+	if r.Left != "" {
+		warn(p, "the log on %s and its claims stay there; other clones use it until they change too", r.Left)
+	}
+	for _, file := range r.Written {
+		p.Label(term.Green, "wrote", "%s", file)
+	}
+	if len(r.Written) > 0 {
+		p.Label(term.Bold, "next:", "review and commit what was written, then githarness claim PATH -m WHY")
+	}
+}

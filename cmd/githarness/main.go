@@ -1,0 +1,30 @@
+// Command githarness coordinates coding agents and people in one repository,
+// with git alone.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+)
+
+func main() { os.Exit(start(time.Now)) }
+
+// start runs the process's command line and returns its exit code.
+func start(now func() time.Time) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, now: now}
+	return a.run(ctx, os.Args[1:])
+}
+
+// version is that of the module, which the Go tool records from the tag or commit.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "devel"
+}

@@ -1,0 +1,93 @@
+package gitstate
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// FetchRefs asks a remote where some refs are, and fetches their commits without
+// moving any ref here. A name may end in *. Refs that do not exist are left out.
+// With no remote it lists this repository's own.
+func (r *Repo) FetchRefs(ctx context.Context, remoteName string, refs ...string) ([]Ref, error) {
+	if remoteName == "" {
+		prefixes := make([]string, len(refs))
+		for i, ref := range refs {
+			prefixes[i] = strings.TrimSuffix(ref, "*")
+		}
+		found, err := r.Refs(ctx, prefixes...)
+		return codeRefs(found, refs), err
+	}
+	m := remote{r, remoteName}
+	patterns := refs
+	if len(refs) > maxRefsPerPush {
+		patterns = []string{headsPrefix + "*"}
+	}
+	found, _, err := m.list(ctx, patterns...)
+	if err != nil {
+		return nil, err
+	}
+	found = codeRefs(found, refs)
+	ids := make([]ID, len(found))
+	for i, ref := range found {
+		ids[i] = ref.ID
+	}
+	return found, r.FetchCommits(ctx, remoteName, ids...)
+}
+
+// codeRefs keeps the wanted refs, apart from githarness's own.
+func codeRefs(found []Ref, wanted []string) []Ref {
+	return slices.DeleteFunc(found, func(ref Ref) bool {
+		return IsOwnRef(ref.Name) || !slices.ContainsFunc(wanted, func(name string) bool {
+			prefix, isGlob := strings.CutSuffix(name, "*")
+			return ref.Name == name || isGlob && strings.HasPrefix(ref.Name, prefix)
+		})
+	})
+}
+
+// IsOwnRef reports whether a ref is the log or a claim's branch, here or as a
+// remote-tracking branch.
+func IsOwnRef(ref string) bool {
+	return strings.HasSuffix(ref, "/"+LogBranch) && !strings.HasPrefix(strings.TrimSuffix(ref, LogBranch), headsPrefix) ||
+		ref == logRef || strings.HasPrefix(ref, headsPrefix+BranchPrefix) ||
+		strings.HasPrefix(ref, "refs/remotes/") && strings.Contains(ref, "/"+BranchPrefix)
+}
+
+// FetchCommits fetches whichever of the commits this clone lacks.
+func (r *Repo) FetchCommits(ctx context.Context, remoteName string, commits ...ID) error {
+	wanted := names("", commits)
+	if !r.partial() { // where asking for an object would itself fetch it, one at a time
+		have, err := r.ResolveAll(ctx, wanted)
+		if err != nil {
+			return err
+		}
+		wanted = slices.DeleteFunc(wanted, func(id string) bool { return slices.Contains(have, ID(id)) })
+	}
+	return r.fetchIDs(ctx, remoteName, wanted)
+}
+
+// Deepen makes sure that a shallow clone has the whole history of the commits.
+func (r *Repo) Deepen(ctx context.Context, remoteName string, commits ...ID) error {
+	if !r.shallow {
+		return r.FetchCommits(ctx, remoteName, commits...)
+	}
+	defer r.stopReader() // it has read the old list of shallow commits
+	return r.fetchIDs(ctx, remoteName, names("", commits), "--depth=2147483646")
+}
+
+// Shallow reports whether the clone lacked some history when it was opened.
+func (r *Repo) Shallow() bool { return r.shallow }
+
+func (r *Repo) fetchIDs(ctx context.Context, remoteName string, ids []string, flags ...string) error {
+	m := remote{r, remoteName}
+	git, name := m.aliased(), alias
+	if m.oneURL() {
+		git, name = r.git, remoteName // with its partial-clone filter, if any
+	}
+	for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), 500) {
+		if x := m.fetch(ctx, git, slices.Concat(flags, []string{"--end-of-options", name}, some)...); x.err != nil {
+			return m.unreachable(x)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package gitstate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// Change is what happened to one path. A rename is a deletion and an addition.
+type Change struct {
+	Path string
+	// From and To are empty where the path does not exist. They are equal when
+	// only the mode changed.
+	From, To ID
+}
+
+// CommitChanges is a commit with what it changes itself.
+type CommitChanges struct {
+	Commit
+	Changes []Change
+}
+
+// rawDiff makes git's diff output independent of the user's settings.
+func rawDiff() []string {
+	return []string{"--raw", "-z", "--no-abbrev", "--no-renames", "--no-ext-diff", "--no-color", "--no-relative", "--ignore-submodules=none"}
+}
+
+// parseRaw reads --raw -z output. Any other field is passed to header, which may
+// be nil if none is expected.
+func parseRaw(out []byte, header func(field string), change func(Change)) {
+	items := fields(out)
+	for i := 0; i < len(items); i++ {
+		// Under --remerge-diff, notes on conflicts precede the first entry.
+		item := items[i][strings.LastIndexByte(items[i], '\n')+1:]
+		if parts := strings.Fields(item); len(parts) == 5 && item[0] == ':' && i+1 < len(items) {
+			i++
+			change(Change{Path: items[i], From: ParseID(parts[2]), To: ParseID(parts[3])})
+		} else if header != nil {
+			header(item)
+		}
+	}
+}
+
+func (r *Repo) diff(ctx context.Context, command string, args ...string) ([]Change, error) {
+	out, err := r.git.output(ctx, slices.Concat([]string{command}, rawDiff(), args)...)
+	var changes []Change
+	parseRaw(out, nil, func(c Change) { changes = append(changes, c) })
+	return changes, err
+}
+
+func (r *Repo) treeOrEmpty(id ID) string {
+	if id == "" {
+		id = r.hash.object(plumbing.TreeObject, nil).id
+	}
+	return string(id)
+}
+
+// Diff returns the changes between two commits or trees. Either may be empty.
+func (r *Repo) Diff(ctx context.Context, from, to ID) ([]Change, error) {
+	return r.diff(ctx, "diff-tree", "-r", "--end-of-options", r.treeOrEmpty(from), r.treeOrEmpty(to))
+}
+
+// Staged returns the changes from a commit to the index that git is using, which
+// during a commit may be a temporary one.
+func (r *Repo) Staged(ctx context.Context, from ID) ([]Change, error) {
+	return r.diff(ctx, "diff-index", "--cached", "--ita-invisible-in-index", "--end-of-options", r.treeOrEmpty(from))
+}
+
+// MergeView says what a merge commit is taken to change.
+type MergeView string
+
+// The views of a merge.
+const (
+	// OwnEdits is what the merge changes beyond what git would have merged.
+	OwnEdits MergeView = "--diff-merges=remerge"
+	// Mainline follows first parents only, and is all that the merge brought in.
+	Mainline MergeView = "--first-parent"
+)
+
+// Commits returns the commits of a range, oldest first, with their changes. With
+// paths, it gives only the commits that change those. It starts one process,
+// however many commits there are.
+func (r *Repo) Commits(ctx context.Context, g Range, merges MergeView, paths ...string) ([]CommitChanges, error) {
+	input := g.input()
+	args := []string{"--literal-pathspecs", "-c", "log.follow=false", "-c", "diff.orderFile=/dev/null", "log", string(merges), "--root",
+		"--reverse", "--topo-order", "--no-show-signature", "--no-notes", "--no-decorate", "--format=%x01%H"}
+	if merges == Mainline {
+		args = append(args, "--diff-merges=first-parent")
+	}
+	if len(paths) > 0 && !slices.ContainsFunc(paths, func(p string) bool { return strings.ContainsAny(p, "\r\n") }) {
+		input = append(input, "--\n"+strings.Join(paths, "\n")+"\n"...)
+		args = append(args, "--full-history")
+	}
+	if len(names("", g.Tips)) == 0 {
+		return nil, nil
+	}
+	out, err := r.git.pipe(ctx, input, slices.Concat(args, rawDiff(), []string{"--stdin"})...)
+	if err != nil {
+		return nil, err
+	}
+	var commits []CommitChanges
+	var ids []string
+	parseRaw(out, func(field string) {
+		if id, ok := strings.CutPrefix(field, "\x01"); ok && ID(id).Valid() {
+			commits, ids = append(commits, CommitChanges{}), append(ids, id)
+		}
+	}, func(c Change) {
+		last := &commits[len(commits)-1]
+		last.Changes = append(last.Changes, c)
+	})
+	objects, err := r.ask(ctx, "contents", ids)
+	for i, o := range objects {
+		commits[i].Commit = decodeCommit(o)
+	}
+	return commits, err
+}
+
+// Uncommitted lists the paths that differ from HEAD in the index or on disk,
+// untracked ones included. It does not refresh the index.
+func (r *Repo) Uncommitted(ctx context.Context) ([]string, error) {
+	out, err := r.git.output(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+	var paths []string
+	for _, entry := range fields(out) {
+		if len(entry) > 3 {
+			paths = append(paths, strings.TrimSuffix(entry[3:], "/"))
+		}
+	}
+	return paths, err
+}
+
+// Files lists the tracked files at or under the given paths, or all of them.
+func (r *Repo) Files(ctx context.Context, under ...string) ([]string, error) {
+	if slices.Contains(under, "") || len(under) > 100 {
+		under = nil
+	}
+	out, err := r.git.output(ctx, slices.Concat([]string{"--literal-pathspecs", "ls-files", "-z", "--"}, under)...)
+	if err != nil {
+		return nil, fmt.Errorf("list the tracked files: %w", err)
+	}
+	return slices.Compact(fields(out)), nil
+}
+
+// Trailers returns the values of a trailer in a commit message. It looks at every
+// line, because a squash leaves the trailers of its commits in the middle.
+func Trailers(message, key string) []string {
+	var values []string
+	for line := range strings.Lines(message) {
+		name, value, ok := strings.Cut(strings.TrimLeft(line, " \t*-"), ":")
+		if value = strings.TrimSpace(value); ok && value != "" && strings.EqualFold(name, key) && !slices.Contains(values, value) {
+			values = append(values, value)
+		}
+	}
+	return values
+}

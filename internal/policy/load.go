@@ -1,0 +1,131 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	fastjson "github.com/segmentio/encoding/json"
+
+	"github.com/githarness/githarness/gitstate"
+	"github.com/githarness/githarness/internal/textfile"
+)
+
+// Source reads a repository's policies, each at most once.
+type Source struct {
+	repo   *gitstate.Repo
+	loaded map[gitstate.ID]*Policy
+}
+
+// NewSource returns the source for a repository.
+func NewSource(repo *gitstate.Repo) *Source {
+	return &Source{repo: repo, loaded: map[gitstate.ID]*Policy{"": {}}}
+}
+
+// Worktree returns the policy as it is on disk. In a sparse checkout that lacks
+// the file, that is HEAD's.
+func (s *Source) Worktree(ctx context.Context) (*Policy, error) {
+	if s.repo.Top == "" {
+		return s.At(ctx, s.repo.Head)
+	}
+	data, err := textfile.Bytes(filepath.Join(s.repo.Top, File))
+	switch {
+	case errors.Is(err, os.ErrNotExist) && s.repo.ConfigBool("core.sparsecheckout"):
+		return s.At(ctx, s.repo.Head)
+	case errors.Is(err, os.ErrNotExist):
+		return s.loaded[""], nil
+	case err != nil:
+		return nil, err
+	}
+	return s.load(s.repo.BlobID(data), func() ([]byte, error) { return data, nil })
+}
+
+// At returns the policy in a commit. Its ID is empty if the commit has none.
+func (s *Source) At(ctx context.Context, commit gitstate.ID) (*Policy, error) {
+	if commit == "" {
+		return s.loaded[""], nil
+	}
+	id, err := s.repo.Resolve(ctx, string(commit)+":"+File)
+	if err != nil {
+		return nil, err
+	}
+	return s.ByID(ctx, id)
+}
+
+// ByID returns the policy with a blob id. One that this repository lacks, such
+// as another clone's uncommitted file, reads as no policy.
+func (s *Source) ByID(ctx context.Context, id gitstate.ID) (*Policy, error) {
+	if !id.Valid() {
+		return s.loaded[""], nil
+	}
+	return s.load(id, func() ([]byte, error) {
+		blobs, err := s.repo.Blobs(ctx, string(id))
+		if err != nil {
+			return nil, err
+		}
+		return blobs[0].Data, nil
+	})
+}
+
+// cacheAbove is the size from which parsing TOML costs a hook more than reading
+// the result back as JSON.
+const cacheAbove = 2 << 10
+
+func (s *Source) load(id gitstate.ID, read func() ([]byte, error)) (*Policy, error) {
+	if p := s.loaded[id]; p != nil {
+		return p, nil
+	}
+	p, cache := &Policy{}, s.cacheFile(id)
+	if !readCache(cache, p) {
+		data, err := read()
+		if err == nil {
+			p, err = Parse(data)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(data) > cacheAbove {
+			writeCache(cache, p)
+		}
+	}
+	p.ID, s.loaded[id] = id, p
+	return p, nil
+}
+
+// cacheFile is named after this very executable, so that no other version's idea
+// of a valid policy is ever trusted.
+func (s *Source) cacheFile(id gitstate.ID) string {
+	exe, _ := os.Executable()
+	info, err := os.Stat(exe)
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(s.repo.SharedDir(), "cache", "policy", fmt.Sprintf("%s-%x-%x", id, info.Size(), info.ModTime().UnixNano()))
+}
+
+func readCache(path string, into *Policy) bool {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		_, err = fastjson.Parse(data, into, fastjson.DontCopyString)
+	}
+	return err == nil
+}
+
+// writeCache may fail, as in a read-only repository; then the file is parsed again.
+func writeCache(path string, p *Policy) {
+	data, err := json.Marshal(p)
+	if err != nil || path == "" {
+		return
+	}
+	old, _ := os.ReadDir(filepath.Dir(path))
+	for _, f := range old {
+		if info, err := f.Info(); err == nil && time.Since(info.ModTime()) > 7*24*time.Hour {
+			_ = os.Remove(filepath.Join(filepath.Dir(path), f.Name()))
+		}
+	}
+	_ = textfile.Write(path, data, 0o644)
+}

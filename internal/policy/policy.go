@@ -1,0 +1,91 @@
+// Package policy reads .githarness.toml, the reviewed policy that is committed
+// with the code. It accepts no key that it does not know, so that a misspelling
+// cannot switch protection off.
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/githarness/githarness/claims"
+	"github.com/githarness/githarness/claims/ownership"
+	"github.com/githarness/githarness/claims/pattern"
+	"github.com/githarness/githarness/gitstate"
+)
+
+// File is the policy's path from the repository root.
+const File = ".githarness.toml"
+
+// Policy is the content of the file. Each field's json tag is also its TOML key.
+// The zero value is the policy of a repository without the file.
+type Policy struct {
+	Remote     string   `json:"remote,omitempty"`
+	Repository []string `json:"repository,omitempty"`
+	Lease      Duration `json:"lease,omitempty"`
+
+	Owners []Owners            `json:"owners,omitempty"`
+	Teams  map[string][]string `json:"teams,omitempty"`
+	// Agents binds an agent's name to the logins that may push as it.
+	Agents map[string][]string `json:"agents,omitempty"`
+	Gates  Gates               `json:"gates"`
+
+	// ID is the file's blob id, or empty if there is no file.
+	ID gitstate.ID `json:"-"`
+
+	ownership *ownership.Map
+}
+
+// Owners is one rule of the ownership map.
+type Owners struct {
+	Path   Patterns `json:"path" policy:"required"`
+	Owner  []string `json:"owner" policy:"required"`
+	Note   string   `json:"note,omitempty"`
+	Locked bool     `json:"locked,omitempty"`
+	Warn   bool     `json:"warn,omitempty"`
+}
+
+// Gates tunes the checks on pushes and pull requests.
+type Gates struct {
+	// Bots are logins whose pull requests are warned, not refused, for lacking a claim.
+	Bots []string `json:"bots,omitempty"`
+	// PeopleMerge makes the server refuse agents' pushes to the default branch.
+	PeopleMerge bool `json:"people_merge,omitempty"`
+}
+
+// Patterns are paths as the policy means them: a bare one covers all beneath it.
+type Patterns []string
+
+// Parse returns the patterns, which were checked when the policy was read.
+func (ps Patterns) Parse() []pattern.Pattern {
+	parsed := make([]pattern.Pattern, len(ps))
+	for i, text := range ps {
+		parsed[i], _ = pattern.ParseTree(text)
+	}
+	return parsed
+}
+
+// Duration is a length of time, written as in "90m" or "2d".
+type Duration time.Duration
+
+// DefaultLease is the lease of a claim that asks for none.
+func (p *Policy) DefaultLease() time.Duration {
+	return cmp.Or(time.Duration(p.Lease), claims.DefaultLease)
+}
+
+// Ownership returns the ownership map.
+func (p *Policy) Ownership() *ownership.Map {
+	if p.ownership == nil {
+		rules := make([]ownership.Rule, len(p.Owners))
+		for i, o := range p.Owners {
+			rules[i] = ownership.Rule{Paths: o.Path.Parse(), Owners: o.Owner, Note: o.Note, Locked: o.Locked, Warn: o.Warn}
+		}
+		p.ownership = ownership.NewMap(rules, p.Teams)
+	}
+	return p.ownership
+}
+
+// HasLocks reports whether any rule is locked.
+func (p *Policy) HasLocks() bool {
+	return slices.ContainsFunc(p.Owners, func(o Owners) bool { return o.Locked })
+}

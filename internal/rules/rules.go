@@ -1,0 +1,44 @@
+// Package rules assembles every kind of event, and binds them to the policy.
+// The writer, fsck and the server all take their rules from here.
+package rules
+
+import (
+	"maps"
+
+	"github.com/githarness/githarness/claims"
+	"github.com/githarness/githarness/claims/ownership"
+	"github.com/githarness/githarness/claims/pattern"
+	"github.com/githarness/githarness/decisions"
+	"github.com/githarness/githarness/gitstate"
+	"github.com/githarness/githarness/internal/fault"
+	"github.com/githarness/githarness/internal/plain"
+	"github.com/githarness/githarness/internal/policy"
+)
+
+// PolicyOf returns the policy by which an event is judged.
+type PolicyOf func(e gitstate.Event) (*policy.Policy, error)
+
+// New returns the rules of a githarness log.
+func New(policyOf PolicyOf) gitstate.Rules {
+	kinds := claims.Kinds(policyOf.admitClaim)
+	maps.Copy(kinds, decisions.Kinds())
+	return gitstate.Rules{Kinds: kinds, Audit: claims.Audit}
+}
+
+func (policyOf PolicyOf) admitClaim(_ *gitstate.State, e gitstate.Event, by claims.Actor, paths []pattern.Pattern) error {
+	p, err := policyOf(e)
+	if err != nil || !p.HasLocks() {
+		return err
+	}
+	author := ownership.Author{Agent: by.Agent, Email: by.Email, Person: by.Email != ""}
+	for _, path := range paths {
+		if example, rule := p.Ownership().LockedAgainst(path, author); rule != nil {
+			refusal := fault.Refused.New("locked", "%s is locked: only %s may change it", example, plain.List(rule.Owners, 5))
+			if rule.Note != "" {
+				refusal.With(`"` + rule.Note + `"`)
+			}
+			return refusal.Next("claim narrower paths, or ask an owner to make the change")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package workspace
+
+import (
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/githarness/githarness/claims/pattern"
+	"github.com/githarness/githarness/gitstate"
+	"github.com/githarness/githarness/internal/fault"
+	"github.com/githarness/githarness/internal/plain"
+)
+
+// CodeOutside refuses a path that is not in the working tree.
+const CodeOutside = "outside_repository"
+
+// Relative turns a path from the command line into one from the repository root,
+// with / between segments. The root itself is ".".
+func (w *Workspace) Relative(arg string) (string, error) {
+	relative, err := w.relative(arg, w.Repo.Prefix)
+	return norm.NFC.String(relative), err
+}
+
+func (w *Workspace) relative(arg, prefix string) (string, error) {
+	if arg == "" {
+		return "", fault.Input.New("bad_path", "a path is empty").Next("write . for the current folder")
+	}
+	relative := path.Join(prefix, filepath.ToSlash(arg))
+	if filepath.IsAbs(arg) || strings.HasPrefix(relative+"/", "../") {
+		absolute := filepath.Clean(arg)
+		if !filepath.IsAbs(arg) {
+			absolute = filepath.Join(w.Repo.Top, w.Repo.Prefix, arg)
+		}
+		relative = w.fromTop(absolute)
+	}
+	if first, _, _ := strings.Cut(relative, "/"); first == ".." || first == "" || strings.EqualFold(first, ".git") {
+		return "", fault.Input.New(CodeOutside, "%s is outside the repository's files", plain.Clip(arg, 200)).
+			Next("give a path inside it; paths are relative to the current folder")
+	}
+	return relative, nil
+}
+
+// fromTop finds the repository root among the folders above an absolute path,
+// under whatever name, and returns the rest. It returns "" if none is the root.
+func (w *Workspace) fromTop(absolute string) string {
+	if rest, err := filepath.Rel(w.Repo.Top, absolute); err == nil && filepath.IsLocal(rest) {
+		return filepath.ToSlash(rest)
+	}
+	if rest, err := filepath.Rel(w.Repo.Top, Resolved(absolute)); err == nil && filepath.IsLocal(rest) {
+		return filepath.ToSlash(rest)
+	}
+	return ""
+}
+
+// Resolved follows the symbolic links in as much of a path as exists.
+func Resolved(absolute string) string {
+	if target, err := filepath.EvalSymlinks(absolute); err == nil {
+		return target
+	}
+	if parent := filepath.Dir(absolute); parent != absolute {
+		return filepath.Join(Resolved(parent), filepath.Base(absolute))
+	}
+	return absolute
+}
+
+// Patterns turns command-line arguments into patterns from the repository root.
+// A bare path means one file if it is one, or does not exist and has an
+// extension, and the folder otherwise.
+func (w *Workspace) Patterns(ctx context.Context, args []string) ([]pattern.Pattern, error) {
+	var patterns []pattern.Pattern
+	for _, arg := range args {
+		texts, err := w.spell(ctx, arg)
+		if err != nil {
+			return nil, err
+		}
+		for _, text := range texts {
+			p, err := pattern.Parse(text)
+			if err != nil {
+				return nil, fault.Input.New("bad_path", "%v", err).Next("see the patterns in docs/concepts.md")
+			}
+			patterns = append(patterns, p)
+		}
+	}
+	return patterns, nil
+}
+
+// IsGlob reports whether an argument has characters that patterns give a meaning.
+func IsGlob(arg string) bool { return strings.ContainsAny(filepath.ToSlash(arg), `*?{}\`) }
+
+func (w *Workspace) spell(ctx context.Context, arg string) ([]string, error) {
+	literal, err := w.relative(arg, w.Repo.Prefix)
+	if err != nil || literal == "." {
+		return []string{"**"}, err
+	}
+	// Git sees a file behind a linked folder under its real name only.
+	if parent := w.fromTop(Resolved(filepath.Join(w.Repo.Top, path.Dir(literal)))); parent != "" && !IsGlob(literal) {
+		literal = path.Join(parent, path.Base(literal))
+	}
+	onDisk := filepath.Join(w.Repo.Top, literal)
+	kind := gitstate.File
+	if info, statErr := os.Lstat(onDisk); statErr != nil {
+		kind, err = w.Repo.KindAt(ctx, w.Repo.Head, literal)
+	} else if info.IsDir() {
+		kind = gitstate.Folder
+	}
+	slash := strings.HasSuffix(filepath.ToSlash(arg), "/")
+	if kind == gitstate.Absent && IsGlob(arg) {
+		glob, _ := w.relative(arg, pattern.Escape(w.Repo.Prefix))
+		if slash {
+			glob += "/**"
+		}
+		return []string{glob}, err
+	}
+	self := pattern.Escape(literal)
+	switch base := path.Base(literal); {
+	case kind == gitstate.File && !slash, kind == gitstate.Absent && !slash && path.Ext(base[1:]) != "":
+		return []string{self}, err
+	case kind == gitstate.Absent && !slash, kind == gitstate.Folder && maybeSubmodule(onDisk):
+		// It may yet turn out to be a file, such as a Dockerfile.
+		return []string{self, self + "/**"}, err
+	}
+	return []string{self + "/**"}, err
+}
+
+// maybeSubmodule reports whether git could see the folder as a single entry.
+func maybeSubmodule(dir string) bool {
+	if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		return true
+	}
+	f, err := os.Open(dir)
+	if err != nil {
+		return false
+	}
+	defer f.Close() //nolint:errcheck // only read
+	names, _ := f.Readdirnames(1)
+	return len(names) == 0
+}
+
+// Texts spells patterns as they are stored.
+func Texts(patterns []pattern.Pattern) []string {
+	var texts []string
+	for _, p := range patterns {
+		texts = append(texts, p.String())
+	}
+	return texts
+}
+
+// Argument spells a path from the root as an argument for the caller's folder.
+func (w *Workspace) Argument(fromRoot string) string {
+	relative, err := filepath.Rel(filepath.FromSlash("/"+w.Repo.Prefix), filepath.FromSlash("/"+fromRoot))
+	if err != nil {
+		relative = fromRoot
+	}
+	if relative = filepath.ToSlash(relative); strings.HasPrefix(relative, "-") {
+		relative = "./" + relative
+	}
+	return plain.Shell(relative)
+}

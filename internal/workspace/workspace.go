@@ -1,0 +1,145 @@
+// Package workspace opens what every use case needs: the repository, its policy,
+// the log on the right remote, and who is calling.
+package workspace
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/githarness/githarness/claims"
+	"github.com/githarness/githarness/gitstate"
+	"github.com/githarness/githarness/internal/fault"
+	"github.com/githarness/githarness/internal/identity"
+	"github.com/githarness/githarness/internal/plain"
+	"github.com/githarness/githarness/internal/policy"
+	"github.com/githarness/githarness/internal/rules"
+)
+
+// Options are what a front end knows about a call.
+type Options struct {
+	gitstate.Options
+	Agent  string // a name that the caller gave
+	Runner string // the runner, where the front end knows better than the environment
+	Remote string // a remote that the caller chose
+	Now    func() time.Time
+}
+
+// Workspace is one call's view of a repository. It is not safe for concurrent use.
+type Workspace struct {
+	Repo     *gitstate.Repo
+	Log      *gitstate.Log
+	Policies *policy.Source
+	// Remote is where the log is shared, or "" if it lives in this repository.
+	Remote string
+	// Default is the default branch as this clone last saw it.
+	Default gitstate.Ref
+	Me      identity.Identity
+	Now     func() time.Time
+
+	chosen bool // somebody picked Remote for this clone on purpose
+}
+
+// Open opens the repository around options.Dir. The caller must Close it.
+func Open(ctx context.Context, options Options) (*Workspace, error) {
+	if text := os.Getenv("GITHARNESS_TIMEOUT"); text != "" {
+		var err error
+		if options.Timeout, err = plain.ParseSpan(text); err != nil {
+			return nil, fault.Input.New("usage", "GITHARNESS_TIMEOUT: %v", err).Next("correct or unset it")
+		}
+	}
+	repo, err := gitstate.Open(ctx, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	w := &Workspace{Repo: repo, Policies: policy.NewSource(repo), Now: options.Now}
+	if w.Me, err = identity.Resolve(repo, options.Agent, options.Runner); err == nil {
+		err = w.chooseRemote(ctx, options.Remote)
+	}
+	if err == nil {
+		w.Default, err = repo.DefaultBranch(ctx, w.Remote)
+	}
+	if err != nil {
+		repo.Close()
+		return nil, err
+	}
+	w.Log = repo.Log(gitstate.LogOptions{
+		Remote: w.Remote, Agent: w.Me.Agent, Now: w.Now, Home: w.home(),
+		CheckHome: func(recorded string) error { return w.checkHome(ctx, recorded) },
+		Rules: rules.New(func(e gitstate.Event) (*policy.Policy, error) {
+			p, err := w.Policies.ByID(ctx, e.Policy)
+			if fault.Is(err, policy.CodeInvalid) {
+				// Its writer could read it, so it has keys from a newer version.
+				return &policy.Policy{}, nil
+			}
+			return p, err
+		}),
+	})
+	return w, nil
+}
+
+// Close releases the repository.
+func (w *Workspace) Close() { w.Repo.Close() }
+
+// Actor is the caller as the rules see it.
+func (w *Workspace) Actor() claims.Actor { return w.Me.Actor() }
+
+// Policy returns the policy in force: the default branch's, or until that has
+// one, the working tree's.
+func (w *Workspace) Policy(ctx context.Context) (*policy.Policy, error) {
+	p, err := w.Policies.At(ctx, w.Default.ID)
+	if fault.Is(err, policy.CodeInvalid) {
+		return nil, fault.From(err).With("this is the file on the default branch, " + w.Default.Name + "; a change to that file alone is always allowed")
+	}
+	if err != nil || p.ID != "" {
+		return p, err
+	}
+	return w.Policies.Worktree(ctx)
+}
+
+// WorkBranch returns the checked-out branch, or "" on the default branch.
+func (w *Workspace) WorkBranch() string {
+	if w.Repo.Branch == w.Default.Name || claims.CheckName("a branch", w.Repo.Branch) != nil {
+		return ""
+	}
+	return w.Repo.Branch
+}
+
+// NeedWorktree refuses to go on in a bare repository.
+func (w *Workspace) NeedWorktree() error {
+	if w.Repo.Top == "" {
+		return fault.Input.New("no_worktree", "this command needs a working tree").Next("run it in a clone")
+	}
+	return nil
+}
+
+// Append publishes events that were judged by the policy in force.
+func (w *Workspace) Append(ctx context.Context, events ...gitstate.Event) (gitstate.Receipt, error) {
+	p, err := w.Policy(ctx)
+	if err != nil {
+		return gitstate.Receipt{}, err
+	}
+	if w.Me.Holder == "" {
+		return gitstate.Receipt{}, w.Repo.WriteError("identify this worktree", os.ErrPermission)
+	}
+	for i := range events {
+		events[i].Policy = p.ID
+	}
+	return w.Log.Append(ctx, gitstate.Request{Events: events})
+}
+
+// Recorded says what became of events that can wait offline.
+type Recorded struct {
+	Queued bool `json:"queued"`
+	// Why is why they are queued.
+	Why string `json:"queued_because,omitempty"`
+}
+
+// Record publishes events, or queues them if the remote cannot be reached.
+func (w *Workspace) Record(ctx context.Context, events ...gitstate.Event) ([]gitstate.Entry, Recorded, error) {
+	receipt, err := w.Log.Append(ctx, gitstate.Request{Events: events, Deferrable: true})
+	if receipt.Queued != nil {
+		return receipt.Entries, Recorded{Queued: true, Why: receipt.Queued.Error()}, err
+	}
+	return receipt.Entries, Recorded{}, err
+}
