@@ -38,7 +38,12 @@ linters:
             - pkg: github.com/githarness/githarness/claims
             - pkg: github.com/githarness/githarness/decisions
     errcheck:
-      exclude-functions: [fmt.Fprintf, fmt.Fprintln, fmt.Fprint]
+      exclude-functions:
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+        - (*github.com/githarness/githarness/internal/fault.Error).With
+        - (*github.com/githarness/githarness/internal/fault.Error).Next
     exhaustive:
       default-signifies-exhaustive: true
     gosec:

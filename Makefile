@@ -5,7 +5,7 @@ BUILD   = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w' -tags=urfave_cli_
 E2E     = $(GO) test ./internal/e2e -count=1 -timeout=80m
 TAGS    = bench,hosts,runners,browser,torture,dist
 
-.PHONY: build install demo test test-fleet bench fuzz docs lint cross
+.PHONY: build install demo test test-fleet test-hosts bench fuzz docs lint cross
 
 build:
 	$(BUILD) -o bin/ ./cmd/githarness
@@ -22,6 +22,10 @@ test:
 
 test-fleet:
 	ROUNDS=50 NOTES=10 $(E2E) -run TestFleet
+
+# Needs gitea, husky, lefthook, git-lfs and actionlint on PATH; .ci/run installs them.
+test-hosts:
+	$(E2E) -tags=hosts -run TestHosts
 
 # BENCH=Claims runs one group; SCALE=10 runs at ten times the usual size.
 bench:

@@ -66,15 +66,21 @@ func Get(s *gitstate.State, task string) (*Claim, error) { return live().Get(s, 
 // All returns every claim, expired or not, sorted by task.
 func All(s *gitstate.State) ([]*Claim, error) { return byTask(live().All(s)) }
 
-// Mentioning returns, quickly, at least the claims that name one of the texts as
-// their task, holder or branch.
-func Mentioning(s *gitstate.State, texts ...string) ([]*Claim, error) {
-	return byTask(live().Mentioning(s, texts...))
+// Unsorted is All for callers that need no order.
+func Unsorted(s *gitstate.State) ([]*Claim, error) { return live().All(s) }
+
+// OnBranch returns the claims whose work branch is the given one.
+func OnBranch(s *gitstate.State, branch string) ([]*Claim, error) {
+	found, err := byTask(live().Mentioning(s, branch))
+	return slices.DeleteFunc(found, func(c *Claim) bool { return c.Branch != branch }), err
 }
 
 // Of returns the claims that an actor may act for.
 func Of(s *gitstate.State, a Actor) ([]*Claim, error) {
-	found, err := Mentioning(s, a.Holder)
+	if a.Holder == "" {
+		return nil, nil
+	}
+	found, err := byTask(live().Mentioning(s, a.Holder))
 	return slices.DeleteFunc(found, func(c *Claim) bool { return !a.Holds(c) }), err
 }
 

@@ -6,10 +6,9 @@ import (
 	"strings"
 )
 
-// FetchRefs asks a remote where some refs are, and fetches their commits without
-// moving any ref here. A name may end in *. Refs that do not exist are left out.
-// With no remote it lists this repository's own.
-func (r *Repo) FetchRefs(ctx context.Context, remoteName string, refs ...string) ([]Ref, error) {
+// ListRefs asks a remote where some refs are, or with no remote, this repository.
+// A name may end in /*. Refs that do not exist are left out.
+func (r *Repo) ListRefs(ctx context.Context, remoteName string, refs ...string) ([]Ref, error) {
 	if remoteName == "" {
 		prefixes := make([]string, len(refs))
 		for i, ref := range refs {
@@ -24,16 +23,29 @@ func (r *Repo) FetchRefs(ctx context.Context, remoteName string, refs ...string)
 		patterns = []string{headsPrefix + "*"}
 	}
 	found, _, err := m.list(ctx, patterns...)
+	return codeRefs(found, refs), err
+}
+
+// FetchRefs is ListRefs that also fetches the commits, without moving any ref here.
+func (r *Repo) FetchRefs(ctx context.Context, remoteName string, refs ...string) ([]Ref, error) {
+	found, err := r.ListRefs(ctx, remoteName, refs...)
 	if err != nil {
 		return nil, err
 	}
-	found = codeRefs(found, refs)
-	ids := make([]ID, len(found))
-	for i, ref := range found {
+	return found, r.FetchCommits(ctx, remoteName, Tips(found)...)
+}
+
+// Tips returns the commits that refs point to.
+func Tips(refs []Ref) []ID {
+	ids := make([]ID, len(refs))
+	for i, ref := range refs {
 		ids[i] = ref.ID
 	}
-	return found, r.FetchCommits(ctx, remoteName, ids...)
+	return ids
 }
+
+// BranchName returns the branch that a ref is, if it is one of the repository's own.
+func BranchName(ref string) (string, bool) { return strings.CutPrefix(ref, headsPrefix) }
 
 // codeRefs keeps the wanted refs, apart from githarness's own.
 func codeRefs(found []Ref, wanted []string) []Ref {
@@ -55,6 +67,9 @@ func IsOwnRef(ref string) bool {
 
 // FetchCommits fetches whichever of the commits this clone lacks.
 func (r *Repo) FetchCommits(ctx context.Context, remoteName string, commits ...ID) error {
+	if remoteName == "" {
+		return nil
+	}
 	wanted := names("", commits)
 	if !r.partial() { // where asking for an object would itself fetch it, one at a time
 		have, err := r.ResolveAll(ctx, wanted)
@@ -68,7 +83,7 @@ func (r *Repo) FetchCommits(ctx context.Context, remoteName string, commits ...I
 
 // Deepen makes sure that a shallow clone has the whole history of the commits.
 func (r *Repo) Deepen(ctx context.Context, remoteName string, commits ...ID) error {
-	if !r.shallow {
+	if !r.shallow || remoteName == "" {
 		return r.FetchCommits(ctx, remoteName, commits...)
 	}
 	defer r.stopReader() // it has read the old list of shallow commits

@@ -86,7 +86,7 @@ const (
 func (r *Repo) Commits(ctx context.Context, g Range, merges MergeView, paths ...string) ([]CommitChanges, error) {
 	input := g.input()
 	args := []string{"--literal-pathspecs", "-c", "log.follow=false", "-c", "diff.orderFile=/dev/null", "log", string(merges), "--root",
-		"--reverse", "--topo-order", "--no-show-signature", "--no-notes", "--no-decorate", "--format=%x01%H"}
+		"--topo-order", "--no-show-signature", "--no-notes", "--no-decorate", "--format=%x01%H"}
 	if merges == Mainline {
 		args = append(args, "--diff-merges=first-parent")
 	}
@@ -113,9 +113,34 @@ func (r *Repo) Commits(ctx context.Context, g Range, merges MergeView, paths ...
 	})
 	objects, err := r.ask(ctx, "contents", ids)
 	for i, o := range objects {
-		commits[i].Commit = decodeCommit(o)
+		c := &commits[i]
+		if c.Commit = decodeCommit(o); len(c.Parents) > 2 && merges == OwnEdits && err == nil {
+			c.Changes, err = r.octopusEdits(ctx, c.Commit)
+		}
 	}
+	// Not --reverse: git forgets the parents of commits it has shown, and would
+	// then redo a merge from the wrong base.
+	slices.Reverse(commits)
 	return commits, err
+}
+
+// octopusEdits returns the files that match none of a merge's many parents, since
+// git cannot redo such a merge.
+func (r *Repo) octopusEdits(ctx context.Context, c Commit) ([]Change, error) {
+	differing := map[string]int{}
+	var edits []Change
+	for _, parent := range slices.Backward(c.Parents) {
+		changes, err := r.Diff(ctx, parent, c.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, change := range changes {
+			if differing[change.Path]++; differing[change.Path] == len(c.Parents) {
+				edits = append(edits, change)
+			}
+		}
+	}
+	return edits, nil
 }
 
 // Uncommitted lists the paths that differ from HEAD in the index or on disk,

@@ -64,6 +64,9 @@ func (g Range) input() []byte {
 	return []byte(strings.Join(slices.Concat(names("", g.Tips), names("^", g.Except)), "\n") + "\n")
 }
 
+// Walk yields the commits of a range, newest first.
+func (r *Repo) Walk(ctx context.Context, g Range) iter.Seq2[Commit, error] { return r.walk(ctx, g) }
+
 // walk yields the commits of a range as git rev-list orders and filters them.
 func (r *Repo) walk(ctx context.Context, g Range, options ...string) iter.Seq2[Commit, error] {
 	return func(yield func(Commit, error) bool) {

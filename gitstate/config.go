@@ -112,3 +112,22 @@ func (r *Repo) partial() bool {
 		return s.key == "extensions.partialclone" || strings.HasSuffix(s.key, ".promisor") && r.ConfigBool(s.key)
 	})
 }
+
+// ConfigValues returns every value that a git setting has been given, the
+// effective one last.
+func (r *Repo) ConfigValues(key string) []string { return r.config.all(key) }
+
+// Include makes this clone's configuration read a file after its own settings, or
+// stop doing so. The path is relative to CommonDir.
+func (r *Repo) Include(ctx context.Context, path string, on bool) (err error) {
+	switch included := slices.Contains(r.config.all("include.path"), path); {
+	case on && !included:
+		_, err = r.git.output(ctx, "config", "--local", "--add", "include.path", path)
+	case !on && included:
+		_, err = r.git.output(ctx, "config", "--local", "--fixed-value", "--unset-all", "include.path", path)
+	}
+	if err == nil {
+		r.config, err = readConfig(ctx, r.git)
+	}
+	return err
+}

@@ -45,10 +45,10 @@ func (l *Log) History(ctx context.Context, v *View, mentions ...string) iter.Seq
 		if len(rest) == 0 {
 			return
 		}
-		options := []string{"--fixed-strings", "--all-match"}
+		var options []string
 		for _, text := range mentions {
 			quoted := encodeJSON(text)
-			options = append(options, "--grep="+string(quoted[1:len(quoted)-1]))
+			options = append(options, "--fixed-strings", "--all-match", "--grep="+string(quoted[1:len(quoted)-1]))
 		}
 		for c, err := range l.repo.walk(ctx, Range{Tips: rest}, options...) {
 			if err != nil {

@@ -131,3 +131,18 @@ func (l *Log) forgetLocalLog(ctx context.Context) {
 	}
 	_ = l.repo.updateRefs(ctx, false, updates...) // the recorded home already rules them out
 }
+
+// CanPush checks that the remote lets this clone open a push. It changes nothing,
+// so it cannot see rules that the host applies to each branch.
+func (l *Log) CanPush(ctx context.Context, v *View) error {
+	result := l.remote.push(ctx, false, []refUpdate{{ref: headsPrefix + BranchPrefix + "probe", to: v.Tip}}, "--dry-run")
+	if result.outcome != landed {
+		return l.remote.unreachable(result.exchange)
+	}
+	return nil
+}
+
+// HostLimits lists what this clone has learnt that the host does not allow.
+func (l *Log) HostLimits() (atomicPush, deletions bool) {
+	return l.remembers(noAtomic), l.remembers(noDeletes)
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -84,7 +85,7 @@ func (l *Log) Fetch(ctx context.Context) (*View, error) {
 	if l.Remote == "" {
 		// Without the lock this may see a writer's refs half moved, so damage
 		// is believed only on a second look.
-		if tip, _, err := l.localTip(ctx); !fault.Damaged.Has(err) {
+		if tip, err := l.localTip(ctx); !fault.Damaged.Has(err) {
 			return l.viewOrError(ctx, tip, err)
 		}
 	}
@@ -190,7 +191,11 @@ func (l *Log) lastContact() contact {
 }
 
 func (l *Log) recordContact(tip ID, began time.Time) {
-	_ = os.WriteFile(l.contactFile(), encodeJSON(contact{tip, began, l.Now()}), 0o666)
+	// Overwriting in place spares the flush that truncating a file brings on.
+	if f, err := os.OpenFile(l.contactFile(), os.O_WRONLY|os.O_CREATE, 0o666); err == nil {
+		_, _ = fmt.Fprintf(f, "%-255s\n", encodeJSON(contact{tip, began, l.Now()}))
+		_ = f.Close()
+	}
 }
 
 // Forget drops what this clone knows of the log, for a clone that is moving to

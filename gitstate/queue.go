@@ -25,6 +25,9 @@ const (
 	refusedSuffix = ".refused" // a queued request that can never be published
 )
 
+// liveMark ends the name of a ticket that means nothing once its process is gone.
+const liveMark = "-live"
+
 type ticket struct {
 	name     string
 	Format   int     `json:"format"`
@@ -39,7 +42,11 @@ type ticket struct {
 }
 
 func newTicket(events []Event, deferred bool) *ticket {
-	return &ticket{name: fmt.Sprintf("%020d-%s", time.Now().UnixNano(), NewID()), Format: Format, Events: events, Deferred: deferred}
+	name := fmt.Sprintf("%020d-%s", time.Now().UnixNano(), NewID())
+	if !deferred {
+		name += liveMark
+	}
+	return &ticket{name: name, Format: Format, Events: events, Deferred: deferred}
 }
 
 // own returns the entries that were asked for on this ticket.
@@ -59,10 +66,16 @@ type queue struct{ dir string }
 
 func (q queue) path(t *ticket, suffix string) string { return filepath.Join(q.dir, t.name+suffix) }
 
-// save writes a ticket atomically and syncs it to disk.
+// save writes a ticket atomically. Only one that must outlive a power cut is
+// synced to disk, which costs as much as a process.
 func (q queue) save(t *ticket) error {
-	t.stored = true
-	return atomic.WriteFile(q.path(t, ticketSuffix), bytes.NewReader(encodeJSON(t)))
+	if t.stored = true; t.Deferred {
+		return atomic.WriteFile(q.path(t, ticketSuffix), bytes.NewReader(encodeJSON(t)))
+	}
+	if err := os.WriteFile(q.path(t, ".new"), encodeJSON(t), 0o666); err != nil {
+		return err
+	}
+	return atomic.ReplaceFile(q.path(t, ".new"), q.path(t, ticketSuffix))
 }
 
 func (q queue) load(t *ticket) error {
@@ -71,6 +84,9 @@ func (q queue) load(t *ticket) error {
 		return err
 	}
 	if t.SentOn, t.stored = "", true; json.Unmarshal(data, t) != nil || len(t.Events) == 0 {
+		if strings.HasSuffix(t.name, liveMark) {
+			return errors.Join(os.ErrNotExist, q.drop(t))
+		}
 		return fault.Damaged.New("damaged", "the queued request %s cannot be read", q.path(t, ticketSuffix)).
 			Next("copy what you need from it, then delete it")
 	}

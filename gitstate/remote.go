@@ -46,7 +46,7 @@ func (m remote) aliased() runner {
 		settings = append(settings, setting{"fetch", "+" + logRef + ":" + BranchRef(m.name, LogBranch)})
 	}
 	// The environment keeps a URL's password out of the process list.
-	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
+	count, _ := strconv.Atoi(m.repo.getenv("GIT_CONFIG_COUNT"))
 	var env []string
 	for _, s := range settings {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=remote.%s.%s", count, alias, s.key),
@@ -180,7 +180,10 @@ func (m remote) fetchLog(ctx context.Context, known ID) (ID, error) {
 		return m.repo.Resolve(ctx, incomingRef)
 	case strings.Contains(x.stderr, "couldn't find remote ref"):
 		return "", nil
-	case strings.Contains(x.stderr, incomingRef+".lock") && m.repo.breakLocks(incomingRef):
+	case strings.Contains(x.stderr, incomingRef+".lock") && m.repo.breakLocks(incomingRef),
+		strings.Contains(x.stderr, incomingRef+"': is at"), strings.Contains(x.stderr, incomingRef+"': reference already exists"),
+		strings.Contains(x.stderr, incomingRef+" failed: incorrect old value"):
+		// The fetch of a killed process left its lock, or has only now finished.
 		return m.fetchLog(ctx, known)
 	}
 	return "", m.unreachable(x)

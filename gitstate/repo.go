@@ -26,6 +26,8 @@ type Options struct {
 	// Timeout is how long a remote may stay silent. The default is 15 seconds,
 	// or a minute when Interactive.
 	Timeout time.Duration
+	// Env holds more variables for git, each as NAME=VALUE.
+	Env []string
 }
 
 // Repo is a git repository as seen from one of its worktrees.
@@ -97,7 +99,7 @@ func environment(options Options) []string {
 	if options.Offline {
 		env = append(env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
 	}
-	return env
+	return append(env, options.Env...)
 }
 
 func (r *Repo) discover(ctx context.Context) error {

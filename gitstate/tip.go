@@ -30,10 +30,14 @@ func (l *Log) known(ctx context.Context) (tip Commit, verified ID, err error) {
 	ours, _ := sealed(tip)
 	theirs, _ := sealed(fetched)
 	if theirs.Time.Before(ours.Time) || len(l.queue.named(ticketSuffix)) > 0 && tip.ID != "" ||
-		l.vet(ctx, tip.ID, fetched) != nil {
+		!l.sound(ctx, tip.ID, fetched) {
 		return tip, tip.ID, nil
 	}
 	return fetched, tip.ID, nil
+}
+
+func (l *Log) sound(ctx context.Context, trusted ID, tip Commit) bool {
+	return l.vet(ctx, trusted, tip) == nil
 }
 
 // vet refuses a tip that is missing, edited by hand, or not a continuation of
@@ -47,10 +51,10 @@ func (l *Log) vet(ctx context.Context, trusted ID, tip Commit) error {
 		return fault.Damaged.New(code, where+" "+format, args...).
 			Next("run githarness fsck --repair, which restores it by appending; then protect the branch %s", LogBranch)
 	}
-	switch {
-	case tip.ID == trusted:
+	switch tip.ID {
+	case trusted:
 		return nil
-	case tip.ID == "":
+	case "":
 		return damaged("log_deleted", "was deleted; this clone last saw it at %s", trusted.Short())
 	}
 	if l.Remote != "" {
@@ -74,19 +78,19 @@ func (l *Log) vet(ctx context.Context, trusted ID, tip Commit) error {
 }
 
 // localTip returns the tip of a log that lives in this repository.
-func (l *Log) localTip(ctx context.Context) (tip Commit, verified ID, err error) {
+func (l *Log) localTip(ctx context.Context) (Commit, error) {
 	objects, err := l.repo.ask(ctx, "contents", []string{verifiedRef, logRef})
 	if err != nil {
-		return Commit{}, "", err
+		return Commit{}, err
 	}
-	verified, tip = objects[0].id, decodeCommit(objects[1])
+	verified, tip := objects[0].id, decodeCommit(objects[1])
 	if tip.ID == "" && verified != "" {
 		// A clone that has lost its remote is not a clone that has lost its log.
 		if _, err := l.open(ctx, decodeCommit(objects[0])); err != nil {
-			return tip, verified, err
+			return tip, err
 		}
 	}
-	return tip, verified, l.vet(ctx, verified, tip)
+	return tip, l.vet(ctx, verified, tip)
 }
 
 // resume returns the position without using the network. It is fresh if another
@@ -108,7 +112,7 @@ func (l *Log) resume(ctx context.Context, began time.Time, own *ticket) (positio
 // tip. The caller holds the lock, and has called resume.
 func (l *Log) refresh(ctx context.Context, own *ticket) (position, error) {
 	if l.Remote == "" {
-		tip, _, err := l.localTip(ctx)
+		tip, err := l.localTip(ctx)
 		return position{tip: tip, fresh: true}, err
 	}
 	began := time.Now()
@@ -155,7 +159,7 @@ func (l *Log) judge(ctx context.Context, trusted Commit, answer ID) (position, e
 		home, err := l.repo.state(ctx, trusted.Tree).text(homeFile)
 		local, localErr := l.repo.Resolve(ctx, logRef)
 		if err != nil || localErr != nil || home == "" && local != "" {
-			tip, _, tipErr := l.localTip(ctx)
+			tip, tipErr := l.localTip(ctx)
 			return position{tip: tip, fresh: true, unpublished: true}, cmp.Or(err, localErr, tipErr)
 		}
 		return position{fresh: true}, l.vet(ctx, trusted.ID, Commit{})

@@ -86,7 +86,7 @@ func (r *replayer) check(ctx context.Context, c Commit, entry Entry) (err error)
 	case len(c.Parents) == 0 && entry.Kind != kindInit:
 		return errors.New("it starts a log but is not an init event")
 	default:
-		if parent := append(c.Parents, "")[0]; r.state == nil || r.at != parent { //nolint:gocritic // only reads
+		if parent := append(c.Parents, "")[0]; r.state == nil || r.at != parent {
 			r.state, err = r.stateAt(ctx, parent)
 		}
 		if err == nil {

@@ -86,6 +86,12 @@ func Escape(path string) string {
 // String returns the pattern as written.
 func (p Pattern) String() string { return p.text }
 
+// Alternatives returns the pattern's text with its braces expanded.
+func (p Pattern) Alternatives() []string {
+	alts, _ := expand(p.text) // it has been expanded once already
+	return alts
+}
+
 // Literal returns the one path that p matches, if there is exactly one.
 func (p Pattern) Literal() (string, bool) {
 	if len(p.alts) != 1 || strings.ContainsAny(p.alts[0], wildcards) {
@@ -166,7 +172,7 @@ func compile(alt string) (string, error) {
 	for i := 0; i < len(alt); i++ {
 		switch alt[i] {
 		case '\\':
-			if i++; i == len(alt) || !strings.Contains(`\*?{},[]`, alt[i:i+1]) {
+			if i++; i == len(alt) || strings.IndexByte(`\*?{},[]`, alt[i]) < 0 {
 				return "", errors.New(`has a \ that escapes nothing; separate folders with /`)
 			}
 			out.WriteByte(alt[i])

@@ -38,10 +38,11 @@ const (
 
 func (a *app) commands() []*cli.Command {
 	return []*cli.Command{
-		a.initCommand(), a.whoamiCommand(),
+		a.initCommand(), a.whoamiCommand(), a.doctorCommand(), a.hooksCommand(),
 		a.claimCommand(), a.renewCommand(), a.releaseCommand(), a.statusCommand(),
+		a.ownersCommand(), a.checkCommand(), a.ciCommand(), a.overrideCommand(),
 		a.noteCommand(), a.logCommand(),
-		a.syncCommand(), a.fsckCommand(),
+		a.syncCommand(), a.fsckCommand(), a.importCommand(), a.exportCommand(), a.hookCommand(),
 	}
 }
 
@@ -101,9 +102,12 @@ type call struct {
 
 func (a *app) options(c *cli.Context) workspace.Options {
 	o := workspace.Options{Agent: c.String("agent"), Remote: c.String("remote"), Now: a.now}
-	o.Offline, o.Interactive = c.Bool("offline"), term.IsTerminal(a.stdin) && term.IsTerminal(a.stderr)
+	o.Offline, o.Interactive = c.Bool("offline"), term.IsTerminal(a.stdin) && a.attended()
 	return o
 }
+
+// attended reports whether a person may be watching.
+func (a *app) attended() bool { return term.IsTerminal(a.stderr) }
 
 // unlimited is the most arguments of a command that takes any number.
 const unlimited = -1
@@ -118,17 +122,22 @@ func (a *app) action(least, most int, body func(call) (result, error)) cli.Actio
 			return fault.Input.New("usage", "unexpected argument %q", plain.Clip(args[most], 60)).
 				Next("put quotes around text with spaces; --help has an example")
 		}
-		ws, err := workspace.Open(c.Context, a.options(c))
-		if err != nil {
-			return err
-		}
-		defer ws.Close()
-		r, err := body(call{c, c.Context, ws, c.Args().Slice()})
-		if err == nil {
-			a.result = r
-		}
+		return a.within(c, a.options(c), body)
+	}
+}
+
+// within runs a command's body in an open workspace.
+func (a *app) within(c *cli.Context, options workspace.Options, body func(call) (result, error)) error {
+	ws, err := workspace.Open(c.Context, options)
+	if err != nil {
 		return err
 	}
+	defer ws.Close()
+	r, err := body(call{c, c.Context, ws, c.Args().Slice()})
+	if err == nil {
+		a.result = r
+	}
+	return err
 }
 
 // span reads a flag that holds a length of time, or returns 0 if it is not given.

@@ -36,6 +36,8 @@ func parseLine(root *cli.Command, args []string) (commandLine, error) {
 		switch {
 		case arg == "--":
 			rest, i = append(rest, args[i+1:]...), len(args)
+		case line.command.SkipFlagParsing && len(rest) > 0:
+			rest = append(rest, arg)
 		case len(arg) < 2 || arg[0] != '-' || strings.ContainsAny(name, " \n"):
 			if len(rest) > 0 || len(line.command.Subcommands) == 0 {
 				rest = append(rest, arg)

@@ -64,4 +64,7 @@ func (r claimResult) print(p *term.Printer) {
 	for _, work := range r.Unmerged {
 		warn(p, "%s", work.Line())
 	}
+	if r.Unguarded != "" {
+		warn(p, "%s", r.Unguarded)
+	}
 }

@@ -20,6 +20,13 @@ type result interface {
 	print(p *term.Printer)
 }
 
+// message is a result that is one sentence.
+type message struct {
+	Message string `json:"message"`
+}
+
+func (m message) print(p *term.Printer) { p.Line("%s", m.Message) }
+
 // failing is a result that is shown although the command fails, such as the last
 // known claims when the remote is down.
 type failing interface {

@@ -34,6 +34,8 @@ func TestMain(m *testing.M) {
 //
 //	team A B...      a bare remote.git, and a clone for each agent; the first runs init
 //	join A [FLAGS]   another clone
+//	guard A B...     install the hooks in those clones
+//	pr BRANCH        in a new depth-1 checkout, set up a GitHub pull request's job
 //	exits N CMD...   run a command that must exit with N
 //	clock +3h        move the clocks of githarness and git
 //	edit FILE...     add a line to each file, creating it if need be
@@ -57,7 +59,7 @@ func TestScripts(t *testing.T) {
 		},
 		Condition: condition,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"team": team, "join": join, "exits": exits, "clock": clock, "edit": edit, "commit": commit, "capture": captureOutput,
+			"guard": guardClones, "pr": pullRequest, "team": team, "join": join, "exits": exits, "clock": clock, "edit": edit, "commit": commit, "capture": captureOutput,
 		},
 	})
 }
@@ -103,7 +105,7 @@ func team(ts *testscript.TestScript, _ bool, agents []string) {
 		for f in README.md src/a.go src/b.go src/api/x.go docs/guide.md; do [ -e $f ] || seq 20 | sed "s|^|$f |" > $f; done
 		git init -q $INIT_FLAGS && git add . && git commit -qm 'Start' && git push -q ../remote.git main`)
 	join(ts, false, agents[:1])
-	shell(ts, `cd "$WORK/$1" && githarness init && git add . && { git diff --cached --quiet || git commit -qm 'Add the policy'; } && git push -q`, agents[0])
+	shell(ts, `cd "$WORK/$1" && githarness init --no-hooks && git add . && { git diff --cached --quiet || git commit -qm 'Add the policy'; } && git push -q`, agents[0])
 	for _, agent := range agents[1:] {
 		join(ts, false, []string{agent})
 	}
@@ -112,6 +114,18 @@ func team(ts *testscript.TestScript, _ bool, agents []string) {
 func join(ts *testscript.TestScript, _ bool, args []string) {
 	shell(ts, `cd "$WORK"; name=$1; shift
 		git clone -q "$@" "file://$WORK/remote.git" "$name" && cd "$name" && githarness whoami --set "agent-$name"`, args...)
+}
+
+func guardClones(ts *testscript.TestScript, _ bool, names []string) {
+	shell(ts, `for name; do cd "$WORK/$name" && githarness hooks install; done`, names...)
+}
+
+func pullRequest(ts *testscript.TestScript, _ bool, args []string) {
+	shell(ts, `cd "$WORK" && sh "$PROJECT/testdata/checkout.sh" "$@"`, args...)
+	ts.Check(ts.Chdir(ts.Getenv("WORK") + "/job"))
+	ts.Setenv("GITHUB_ACTIONS", "true")
+	ts.Setenv("GITHUB_EVENT_NAME", "pull_request")
+	ts.Setenv("GITHUB_EVENT_PATH", ts.MkAbs("../event.json"))
 }
 
 func exits(ts *testscript.TestScript, _ bool, args []string) {

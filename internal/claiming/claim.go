@@ -15,6 +15,7 @@ import (
 	"github.com/githarness/githarness/claims/pattern"
 	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/fault"
+	"github.com/githarness/githarness/internal/githooks"
 	"github.com/githarness/githarness/internal/workspace"
 )
 
@@ -45,6 +46,8 @@ type Granted struct {
 	Changed   bool       `json:"changed"`
 	Unmerged  []Unmerged `json:"unmerged"`
 	Published bool       `json:"published_log,omitempty"`
+	// Unguarded says why commits here will not be checked, if they will not.
+	Unguarded string `json:"unguarded,omitempty"`
 
 	Asked []string       `json:"-"`
 	View  *gitstate.View `json:"-"`
@@ -149,6 +152,7 @@ func GrantedBy(ctx context.Context, ws *workspace.Workspace, r claims.Request, r
 	if r.Resume {
 		r.Paths, g.Asked = c.Patterns(), c.Holdings()
 	}
+	g.Unguarded = githooks.For(ws.Repo).Ensure(ctx)
 	g.Unmerged, err = unmergedUnder(ctx, ws, receipt.View, c, r.Paths)
 	return g, err
 }

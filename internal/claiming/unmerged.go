@@ -99,7 +99,8 @@ func branchTips(ctx context.Context, ws *workspace.Workspace, works []*claims.Wo
 	if ws.Remote != "" && !ws.Repo.Offline() {
 		if found, err := ws.Repo.FetchRefs(ctx, ws.Remote, refs...); err == nil {
 			for _, ref := range found {
-				tips[ref.Name[len(gitstate.BranchRef("", "")):]] = ref.ID
+				name, _ := gitstate.BranchName(ref.Name)
+				tips[name] = ref.ID
 			}
 		}
 	}

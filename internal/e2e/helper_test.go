@@ -13,9 +13,9 @@ import (
 // in KiB. A child's figure starts from its parent's, so the parent must be small.
 const peakVariable = "E2E_PEAK_MEMORY"
 
-func helperProcess() (code int, handled bool) {
+func helperProcess() (handled bool) {
 	if os.Getenv(peakVariable) == "" {
-		return 0, false
+		return false
 	}
 	cmd := exec.Command(os.Args[1], os.Args[2:]...)
 	cmd.Stdin = os.Stdin
@@ -23,5 +23,5 @@ func helperProcess() (code int, handled bool) {
 	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
 		fmt.Println(usage.Maxrss)
 	}
-	return 0, true
+	return true
 }

@@ -19,8 +19,8 @@ import (
 // TestMain builds the binary as the Makefile does, and gives every test a clean
 // environment with it on PATH.
 func TestMain(m *testing.M) {
-	if code, handled := helperProcess(); handled {
-		os.Exit(code)
+	if helperProcess() {
+		return
 	}
 	dir, err := os.MkdirTemp("", "githarness-e2e-")
 	if err == nil {
@@ -52,6 +52,7 @@ func prepare(dir string) error {
 	}
 	config := filepath.Join(dir, "gitconfig")
 	return cmp.Or(
+		os.Chmod(dir, 0o755), // a server that runs as another user runs it too
 		os.WriteFile(config, []byte("[user]\nname=Dev\nemail=dev@example.com\n[init]\ndefaultBranch=main\n[gc]\nauto=0\n"+
 			"[maintenance]\nauto=false\n[receive]\nautogc=false\n[pull]\nrebase=false\n"), 0o666),
 		os.Setenv("GIT_CONFIG_GLOBAL", config), os.Setenv("GIT_CONFIG_NOSYSTEM", "1"),

@@ -130,6 +130,9 @@ func SetName(repo *gitstate.Repo, name string) error {
 // holder is a digest of a random token and of where the token lies, so a copy of
 // the clone is another holder, and the log learns nothing about the machine.
 func holder(repo *gitstate.Repo) string {
+	if repo.Top == "" {
+		return ""
+	}
 	dir := repo.PrivateDir()
 	path := filepath.Join(dir, "token")
 	token, err := os.ReadFile(path)
@@ -157,3 +160,6 @@ func createOnce(path string) error {
 	}
 	return textfile.Write(path, []byte(rand.Text()), 0o644)
 }
+
+// Anonymous reports whether nobody has given the caller a name.
+func (id Identity) Anonymous() bool { return id.Source == FromGit }

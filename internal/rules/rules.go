@@ -21,6 +21,7 @@ type PolicyOf func(e gitstate.Event) (*policy.Policy, error)
 // New returns the rules of a githarness log.
 func New(policyOf PolicyOf) gitstate.Rules {
 	kinds := claims.Kinds(policyOf.admitClaim)
+	maps.Copy(kinds, ownership.Kinds())
 	maps.Copy(kinds, decisions.Kinds())
 	return gitstate.Rules{Kinds: kinds, Audit: claims.Audit}
 }

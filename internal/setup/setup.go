@@ -5,14 +5,19 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/githarness/githarness/claims/ownership"
 	"github.com/githarness/githarness/gitstate"
+	"github.com/githarness/githarness/internal/ci"
 	"github.com/githarness/githarness/internal/fault"
+	"github.com/githarness/githarness/internal/githooks"
 	"github.com/githarness/githarness/internal/plain"
 	"github.com/githarness/githarness/internal/policy"
 	"github.com/githarness/githarness/internal/secrets"
+	"github.com/githarness/githarness/internal/textfile"
 	"github.com/githarness/githarness/internal/workspace"
 )
 
@@ -26,12 +31,30 @@ type Result struct {
 	Created   bool   `json:"created_log"`
 	Published bool   `json:"published_log"`
 	// Written lists the files that were created or changed, none of them committed.
-	Written []string `json:"written"`
+	Written []string            `json:"written"`
+	Hooks   *githooks.Installed `json:"hooks,omitempty"`
+	// Advice is what is left to do by hand.
+	Advice []string `json:"advice,omitempty"`
 }
 
-// Init creates the log unless it exists, records its remote, and writes a policy
-// file unless there is one. chosen says that the caller named the remote.
-func Init(ctx context.Context, ws *workspace.Workspace, chosen bool) (*Result, error) {
+// Options say what Init should set up besides the log and the policy.
+type Options struct {
+	RemoteChosen bool // the caller named the remote
+	NoHooks      bool
+	CI           ci.Host
+	Source       string // where CI installs githarness from
+}
+
+// Init creates the log unless it exists, records its remote, writes a policy file
+// unless there is one, and installs the hooks.
+func Init(ctx context.Context, ws *workspace.Workspace, o Options) (*Result, error) {
+	var workflow, workflowText string
+	if o.CI != "" || o.Source != "" {
+		var err error
+		if workflow, workflowText, err = ci.Workflow(o.CI, o.Source); err != nil {
+			return nil, err
+		}
+	}
 	if err := cmp.Or(ws.NeedWorktree(), ws.CheckRemote(ctx)); err != nil {
 		return nil, err
 	}
@@ -40,7 +63,7 @@ func Init(ctx context.Context, ws *workspace.Workspace, chosen bool) (*Result, e
 	}
 	r := &Result{Remote: ws.Remote, Written: []string{}}
 	if ws.Remote != "" {
-		if err := prepareRemote(ctx, ws, chosen, r); err != nil {
+		if err := prepareRemote(ctx, ws, o.RemoteChosen, r); err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +81,33 @@ func Init(ctx context.Context, ws *workspace.Workspace, chosen bool) (*Result, e
 	if wrote {
 		r.Written = append(r.Written, policy.File)
 	}
+	if workflow != "" && err == nil {
+		err = r.create(ws, workflow, workflowText, workflowText, "it differs from what would be written; delete it to have it written again")
+	}
+	if o.CI == ci.GitLab && err == nil {
+		err = r.create(ws, ci.GitLabPipeline, ci.GitLabInclude, ci.GitLabJob, "add to it: include: [{local: "+ci.GitLabJob+"}]")
+	}
+	if !o.NoHooks && err == nil {
+		var installed githooks.Installed
+		installed, err = githooks.For(ws.Repo).Install(ctx)
+		r.Hooks = &installed
+	}
 	return r, err
+}
+
+// create writes a file unless it exists. One that exists without the wanted text
+// is left alone, with advice.
+func (r *Result) create(ws *workspace.Workspace, name, content, wanted, advice string) error {
+	wrote, err := textfile.Edit(filepath.Join(ws.Repo.Top, name), func(text string) (string, error) {
+		if text != "" && !strings.Contains(text, wanted) {
+			r.Advice = append(r.Advice, name+" was left as it is: "+advice)
+		}
+		return cmp.Or(text, content), nil
+	})
+	if wrote {
+		r.Written = append(r.Written, name)
+	}
+	return err
 }
 
 func prepareRemote(ctx context.Context, ws *workspace.Workspace, chosen bool, r *Result) error {

@@ -2,9 +2,11 @@ package workspace
 
 import (
 	"context"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -29,8 +31,8 @@ func (w *Workspace) relative(arg, prefix string) (string, error) {
 	if arg == "" {
 		return "", fault.Input.New("bad_path", "a path is empty").Next("write . for the current folder")
 	}
-	relative := path.Join(prefix, filepath.ToSlash(arg))
-	if filepath.IsAbs(arg) || strings.HasPrefix(relative+"/", "../") {
+	relative := path.Clean(prefix + filepath.ToSlash(arg))
+	if filepath.IsAbs(arg) || relative == ".." || strings.HasPrefix(relative, "../") {
 		absolute := filepath.Clean(arg)
 		if !filepath.IsAbs(arg) {
 			absolute = filepath.Join(w.Repo.Top, w.Repo.Prefix, arg)
@@ -159,4 +161,37 @@ func (w *Workspace) Argument(fromRoot string) string {
 		relative = "./" + relative
 	}
 	return plain.Shell(relative)
+}
+
+// maxPathList bounds a list of file names, at some three million of them.
+const maxPathList = 256 << 20
+
+// ReadPaths reads file names as git prints them: one to a line and perhaps
+// quoted, or each ended by NUL.
+func (w *Workspace) ReadPaths(r io.Reader) ([]string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxPathList+1))
+	if err != nil || len(data) > maxPathList {
+		return nil, fault.Input.New("too_large", "the list of paths cannot be read, or is over %d MiB", maxPathList>>20).Next("give it in parts")
+	}
+	text, separator := strings.TrimPrefix(string(data), "\ufeff"), "\n"
+	if strings.Contains(text, "\x00") {
+		separator = "\x00"
+	}
+	paths := make([]string, 0, strings.Count(text, separator)+1)
+	for name := range strings.SplitSeq(text, separator) {
+		if separator == "\n" {
+			if name = strings.TrimSuffix(name, "\r"); strings.HasPrefix(name, `"`) {
+				if unquoted, err := strconv.Unquote(name); err == nil {
+					name = unquoted
+				}
+			}
+		}
+		if name != "" {
+			if name, err = w.Relative(name); err != nil {
+				return nil, err
+			}
+			paths = append(paths, name)
+		}
+	}
+	return paths, nil
 }

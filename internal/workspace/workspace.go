@@ -42,7 +42,7 @@ type Workspace struct {
 
 // Open opens the repository around options.Dir. The caller must Close it.
 func Open(ctx context.Context, options Options) (*Workspace, error) {
-	if text := os.Getenv("GITHARNESS_TIMEOUT"); text != "" {
+	if text := os.Getenv("GITHARNESS_TIMEOUT"); text != "" { // it overrides a hook's short one too
 		var err error
 		if options.Timeout, err = plain.ParseSpan(text); err != nil {
 			return nil, fault.Input.New("usage", "GITHARNESS_TIMEOUT: %v", err).Next("correct or unset it")

@@ -1,0 +1,192 @@
+package guard
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/githarness/githarness/claims/ownership"
+	"github.com/githarness/githarness/claims/pattern"
+	"github.com/githarness/githarness/gitstate"
+	"github.com/githarness/githarness/internal/fault"
+	"github.com/githarness/githarness/internal/identity"
+	"github.com/githarness/githarness/internal/landing"
+	"github.com/githarness/githarness/internal/plain"
+	"github.com/githarness/githarness/internal/policy"
+	"github.com/githarness/githarness/internal/workspace"
+)
+
+// gate judges changes by one policy and one state of the log.
+type gate struct {
+	ws     *workspace.Workspace
+	policy *policy.Policy
+	// broken is why the policy in force cannot be read. Only its repair may pass.
+	broken error
+	state  *gitstate.State
+	judge  *ownership.Judge
+	report *Report
+}
+
+// newGate reads the policy from base, or from the working tree until base has one.
+func newGate(ctx context.Context, ws *workspace.Workspace, base gitstate.ID, state *gitstate.State) (*gate, error) {
+	p, err := ws.Policies.At(ctx, base)
+	if err == nil && p.ID == "" {
+		p, err = ws.Policies.Worktree(ctx)
+	}
+	g := &gate{ws: ws, policy: p, state: state, report: newReport()}
+	if fault.Is(err, policy.CodeInvalid) {
+		g.policy, g.broken, err = &policy.Policy{}, err, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	g.judge = &ownership.Judge{Map: g.policy.Ownership(), State: state, Now: ws.Now()}
+	return g, nil
+}
+
+// unit is a commit, or a change that is not one yet.
+type unit struct {
+	commit  gitstate.ID
+	origin  ownership.Origin
+	message string
+	changes []gitstate.Change
+}
+
+// unitOf says whose a commit is, from its trailers and the branch that it is on.
+func (g *gate) unitOf(c gitstate.CommitChanges, branch string) unit {
+	o := ownership.Origin{
+		Author: ownership.Author{Email: c.Author.Email}, Branch: branch, Authored: c.Author.When,
+		Tasks: gitstate.Trailers(c.Message, landing.TaskTrailer), CannotClaim: g.isBot(c.Author.Name),
+	}
+	if agents := gitstate.Trailers(c.Message, landing.AgentTrailer); len(agents) > 0 {
+		o.Author.Agent = agents[0]
+	} else {
+		o.Author.Agent, o.Author.Person = identity.Derive(c.Author.Name, c.Author.Email, ""), true
+	}
+	return unit{commit: c.ID, origin: o, message: c.Message, changes: c.Changes}
+}
+
+func (g *gate) isBot(login string) bool {
+	return login != "" && slices.ContainsFunc(g.policy.Gates.Bots, func(bot string) bool { return strings.EqualFold(bot, login) })
+}
+
+// judgement is all that a gate has to say of one change.
+type judgement struct {
+	verdict  ownership.Verdict
+	findings []Finding
+}
+
+func (j judgement) outcome() ownership.Outcome {
+	outcome := ownership.Allow
+	for _, f := range j.findings {
+		if outcome != ownership.Refuse {
+			outcome = f.Outcome
+		}
+	}
+	return outcome
+}
+
+// one judges one path of a unit.
+func (g *gate) one(u unit, path string) (judgement, error) {
+	v, err := g.judge.Verdict(path, u.origin)
+	j := judgement{verdict: v}
+	switch {
+	case err != nil:
+		return j, err
+	case g.broken != nil && path != policy.File && v.Reason != ownership.Overridden:
+		cause := fault.From(g.broken)
+		j.findings = []Finding{{
+			Outcome: ownership.Refuse, Code: cause.Code, Path: policy.File, Message: cause.Message,
+			Details: []string{cause.Hint}, Hint: "fix the policy first; a change to that file alone is allowed",
+		}}
+		return j, nil
+	case v.Outcome != ownership.Allow:
+		j.findings = append(j.findings, g.explain(path, u.origin, v))
+	}
+	for i := range j.findings {
+		j.findings[i].Path, j.findings[i].Commit = path, u.commit
+	}
+	return j, nil
+}
+
+// explain words a verdict: who, what, why, until when, and what to do.
+func (g *gate) explain(path string, o ownership.Origin, v ownership.Verdict) Finding {
+	f := Finding{Outcome: v.Outcome, Code: string(v.Reason)}
+	now, claim := g.ws.Now(), "githarness claim "+g.ws.Argument(pattern.Escape(path))
+	switch {
+	case v.Reason == ownership.Held:
+		f.Message = path + " is held by " + v.Claim.Agent
+		f.Details = []string{v.Claim.Line(now, v.Claim.Covering(path))}
+		f.Hint = "leave that file out of this change, or wait for it: " + claim + " --wait 30m"
+	case v.Reason == ownership.Locked:
+		f.Message = path + " is locked: only " + plain.List(v.Rule.Owners, 5) + " may change it"
+		f.Hint = "leave that file out of this change, and ask an owner to make it"
+	case v.Rule.Is(ownership.Shared):
+		f.Message = path + " is shared, so changing it needs a claim"
+	default:
+		f.Message = path + " is owned by " + plain.List(v.Rule.Owners, 5) + ", so changing it needs a claim"
+	}
+	if v.Reason == ownership.NeedsClaim {
+		if f.Hint = claim + " -m WHY"; o.Branch != "" && o.Branch != g.ws.Default.Name && o.Branch != g.ws.Repo.Branch {
+			f.Hint += " --branch " + plain.Shell(o.Branch)
+		}
+		if o.CannotClaim {
+			f.Hint = "have an owner review it"
+		}
+	}
+	if v.Reason != ownership.Held && v.Rule.Note != "" {
+		f.Details = append(f.Details, `"`+v.Rule.Note+`"`)
+	}
+	if v.Lapsed != nil {
+		f.Details = append(f.Details, v.Lapsed.Line(now))
+	} else if v.Reason != ownership.Held && v.Claim != nil && !v.Claim.Live(now) {
+		f.Details, f.Hint = append(f.Details, v.Claim.Line(now, v.Claim.Covering(path))), "githarness renew "+plain.Shell(v.Claim.Task)
+	}
+	return f
+}
+
+// refusal is a change that was refused, and may yet turn out to be work that
+// passed elsewhere.
+type refusal struct {
+	unit
+	change gitstate.Change
+	judgement
+}
+
+// all judges every change of the units. pardon, if set, gets the refusals
+// together and returns those that stand.
+func (g *gate) all(units []unit, pardon func([]refusal) ([]refusal, error)) error {
+	var refused []refusal
+	for _, u := range units {
+		for _, change := range u.changes {
+			j, err := g.one(u, change.Path)
+			if err != nil {
+				return err
+			}
+			if j.outcome() == ownership.Refuse {
+				refused = append(refused, refusal{u, change, j})
+				j = judgement{verdict: ownership.Verdict{Reason: ownership.WasClaimed, Rule: j.verdict.Rule}}
+			}
+			g.report.record(change.Path, j)
+		}
+	}
+	var err error
+	if pardon != nil && len(refused) > 0 && g.broken == nil {
+		refused, err = pardon(refused)
+	}
+	for _, r := range refused {
+		g.report.record(r.change.Path, r.judgement)
+	}
+	return err
+}
+
+// checkPolicy refuses a change that would leave the policy file invalid.
+func (g *gate) checkPolicy(ctx context.Context, blob gitstate.ID) error {
+	_, err := g.ws.Policies.ByID(ctx, blob)
+	if !fault.Is(err, policy.CodeInvalid) {
+		return err
+	}
+	cause := fault.From(err)
+	g.report.add(Finding{Outcome: ownership.Refuse, Code: cause.Code, Path: policy.File, Message: cause.Message, Hint: cause.Hint})
+	return nil
+}

@@ -1,0 +1,275 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/githarness/githarness/claims"
+	"github.com/githarness/githarness/claims/ownership"
+	"github.com/githarness/githarness/gitstate"
+	"github.com/githarness/githarness/internal/claiming"
+	"github.com/githarness/githarness/internal/fault"
+	"github.com/githarness/githarness/internal/landing"
+	"github.com/githarness/githarness/internal/policy"
+	"github.com/githarness/githarness/internal/workspace"
+)
+
+// Timing of the gates that run on every edit and commit.
+const (
+	// HookTimeout is how long they wait for a silent remote.
+	HookTimeout = 3 * time.Second
+	// trustFor is how long a view is good enough for work under one's own claims.
+	trustFor = 5 * time.Minute
+)
+
+// caller is whose a change made now in this worktree would be.
+type caller struct {
+	origin ownership.Origin
+	held   []*claims.Claim
+}
+
+// callerIn works out what the trailer hook will write, so that the gates before
+// and after the commit agree.
+func callerIn(ws *workspace.Workspace, state *gitstate.State, branch string, paths []string) (caller, error) {
+	mine, err := claims.Of(state, ws.Actor())
+	c := caller{origin: ownership.Origin{Author: ws.Me.Author(), Branch: branch, Authored: ws.Now()}}
+	for _, claim := range mine {
+		covers := slices.ContainsFunc(paths, func(path string) bool { return claim.Covering(path) != "" })
+		if !claim.Delegated && (covers || claim.Branch == branch || claim.Branch == "" && len(mine) == 1) {
+			c.held, c.origin.Tasks = append(c.held, claim), append(c.origin.Tasks, claim.Task)
+		}
+	}
+	// A caller with no name of its own acts as the agent that claimed here.
+	if len(c.held) > 0 && ws.Me.Anonymous() && c.held[0].Agent != ws.Me.Agent {
+		c.origin.Author.Agent, c.origin.Author.Person = c.held[0].Agent, false
+	}
+	return c, err
+}
+
+// Local is the result of judging a change that is not committed yet.
+type Local struct {
+	*Report
+	View   *gitstate.View // nil if there is none to be had
+	Policy *policy.Policy
+	// Held are this worktree's claims that the change belongs to.
+	Held []*claims.Claim
+}
+
+type localChange struct {
+	changes []gitstate.Change
+	pending gitstate.Pending
+	staged  bool
+	active  bool // it is real work, which renews leases
+	noFetch bool
+}
+
+// judgeLocal uses the last view alone if that is recent and the change is wholly
+// under this worktree's live claims. Otherwise it asks the remote, and goes on
+// with the last view, saying so, if that fails.
+func judgeLocal(ctx context.Context, ws *workspace.Workspace, change localChange) (*Local, error) {
+	last, err := ws.Log.Read(ctx)
+	var local *Local
+	if err == nil {
+		if local, err = change.judge(ctx, ws, last); err != nil {
+			return nil, err
+		}
+		age := ws.Now().Sub(last.Seen)
+		if last.Fresh || change.noFetch || age >= 0 && age < trustFor && local.underOwnClaims(ws.Now()) {
+			return change.keepAlive(ctx, ws, local)
+		}
+	}
+	fresh, fetchErr := ws.Log.Fetch(ctx)
+	if fetchErr == nil {
+		if local, err = change.judge(ctx, ws, fresh); err != nil {
+			return nil, err
+		}
+		return change.keepAlive(ctx, ws, local)
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if local == nil {
+		if local, err = change.judge(ctx, ws, nil); err != nil {
+			return nil, err
+		}
+		local.notice("%s; claims are unknown, so only ownership was checked", fetchErr)
+	} else if !ws.Repo.Offline() {
+		local.notice("%s; %s", fetchErr, local.Warning(ws.Now()))
+	}
+	local.Unreached = fetchErr
+	return local, nil
+}
+
+func (l *Local) underOwnClaims(now time.Time) bool {
+	return len(l.Findings) == 0 && !slices.ContainsFunc(l.Files, func(f File) bool {
+		return f.Reason != ownership.ForAnyone && !slices.ContainsFunc(l.Held, func(c *claims.Claim) bool { return c.Live(now) && c.Covering(f.Path) != "" })
+	})
+}
+
+func (c localChange) keepAlive(ctx context.Context, ws *workspace.Workspace, local *Local) (*Local, error) {
+	if !c.active {
+		return local, nil
+	}
+	after, err := claiming.KeepAlive(ctx, ws, local.View, local.Held)
+	if fault.Refused.Has(err) {
+		after, err = ws.Log.Read(ctx) // the claim turned out to be lost
+	}
+	if err != nil {
+		local.notice("the claim could not be renewed: %s", err)
+		return local, ctx.Err()
+	}
+	if after != local.View {
+		return c.judge(ctx, ws, after)
+	}
+	return local, nil
+}
+
+func (c localChange) judge(ctx context.Context, ws *workspace.Workspace, v *gitstate.View) (*Local, error) {
+	state := gitstate.NewState()
+	if v != nil {
+		state = v.State
+	}
+	g, err := newGate(ctx, ws, ws.Default.ID, state)
+	if err != nil {
+		return nil, err
+	}
+	if v != nil {
+		g.report.Fresh, g.report.Seen = v.Fresh, v.Seen
+	}
+	who, err := callerIn(ws, state, c.pending.Branch, pathsOf(c.changes))
+	if err != nil {
+		return nil, err
+	}
+	u := unit{origin: who.origin, changes: c.changes}
+	if replayed := c.pending.Replayed; replayed.ID != "" {
+		u = g.unitOf(gitstate.CommitChanges{Commit: replayed, Changes: c.changes}, c.pending.Branch)
+		u.commit = ""
+	}
+	var pardon func([]refusal) ([]refusal, error)
+	if c.staged && Lands(ws, c.pending.Branch) {
+		pardon = func(refused []refusal) ([]refusal, error) { return g.pardonLanded(ctx, ws.Repo.Head, refused) }
+	}
+	err = g.all([]unit{u}, pardon)
+	if i := slices.IndexFunc(c.changes, func(c gitstate.Change) bool { return c.Path == policy.File }); i >= 0 && c.staged && err == nil {
+		err = g.checkPolicy(ctx, c.changes[i].To)
+	}
+	return &Local{Report: g.report, View: v, Policy: g.policy, Held: who.held}, err
+}
+
+func pathsOf(changes []gitstate.Change) []string {
+	paths := make([]string, len(changes))
+	for i, c := range changes {
+		paths[i] = c.Path
+	}
+	return paths
+}
+
+// Intent says why paths are being judged.
+type Intent int
+
+// The intents.
+const (
+	Asking  Intent = iota // nothing is being changed
+	Editing               // they are about to be changed, which renews their claims
+	Edited                // they have been changed; the last view will do
+)
+
+// Paths judges changes that the caller would make to the paths now.
+func Paths(ctx context.Context, ws *workspace.Workspace, paths []string, intent Intent) (*Local, error) {
+	change := localChange{pending: gitstate.Pending{Branch: ws.Repo.Branch}, active: intent == Editing, noFetch: intent == Edited}
+	for _, path := range paths {
+		change.changes = append(change.changes, gitstate.Change{Path: path})
+	}
+	return judgeLocal(ctx, ws, change)
+}
+
+// Staged judges the commit that git is about to make. committing says that it
+// really is.
+func Staged(ctx context.Context, ws *workspace.Workspace, committing bool) (*Local, error) {
+	change := localChange{staged: true, active: committing}
+	// Git lists the staged files while the policy and the log are being read.
+	listed := make(chan error, 1)
+	go func() {
+		var err error
+		change.changes, err = ws.Repo.Staged(ctx, ws.Repo.Head)
+		listed <- err
+	}()
+	pending, err := ws.Repo.Pending(ctx)
+	ws.Preload(ctx)
+	if err = cmp.Or(err, <-listed); err != nil {
+		return nil, err
+	}
+	if change.pending = pending; pending.Merging() {
+		if change.changes, err = ws.Repo.MergeEdits(ctx, pending); err != nil {
+			return nil, err
+		}
+	}
+	if len(change.changes) == 0 {
+		return &Local{Report: newReport()}, nil
+	}
+	return judgeLocal(ctx, ws, change)
+}
+
+// Work judges everything here that is not on the default branch: the commits,
+// and the changes that are not committed.
+func Work(ctx context.Context, ws *workspace.Workspace) (*Report, error) {
+	dirty, err := ws.Repo.Uncommitted(ctx)
+	v, freshness, viewErr := ws.View(ctx)
+	if err = cmp.Or(err, viewErr, freshness.Unreached); err != nil {
+		return nil, err
+	}
+	g, err := newGate(ctx, ws, ws.Default.ID, v.State)
+	if err != nil {
+		return nil, err
+	}
+	g.report.Freshness = freshness
+	who, err := callerIn(ws, v.State, ws.Repo.Branch, dirty)
+	u := unit{origin: who.origin}
+	for _, path := range dirty {
+		u.changes = append(u.changes, gitstate.Change{Path: path})
+	}
+	if err == nil && ws.Default.ID != "" {
+		_, err = g.span(ctx, Span{Base: ws.Default.ID, Head: ws.Repo.Head, Branch: ws.Repo.Branch, Landing: Lands(ws, ws.Repo.Branch)})
+	}
+	return g.report, cmp.Or(err, g.all([]unit{u}, nil))
+}
+
+// Message adds to a commit message the trailers that say whose the commit is.
+// final says that the message has been written.
+func Message(ctx context.Context, ws *workspace.Workspace, file string, _ bool) (*Report, error) {
+	return newReport(), stamp(ctx, ws, file)
+}
+
+func stamp(ctx context.Context, ws *workspace.Workspace, file string) error {
+	pending, err := ws.Repo.Pending(ctx)
+	if err != nil || pending.Rebasing || pending.Replayed.ID != "" {
+		return err // the commit is still its first author's
+	}
+	state := gitstate.NewState()
+	if v, err := ws.Log.Read(ctx); err == nil {
+		state = v.State
+	}
+	var paths []string
+	if mine, _ := claims.Of(state, ws.Actor()); len(mine) > 1 || len(mine) == 1 && mine[0].Branch != pending.Branch {
+		staged, err := ws.Repo.Staged(ctx, ws.Repo.Head)
+		if paths = pathsOf(staged); err != nil {
+			return err
+		}
+	}
+	who, err := callerIn(ws, state, pending.Branch, paths)
+	message, readErr := os.ReadFile(file)
+	if err = cmp.Or(err, readErr); err != nil {
+		return err
+	}
+	var trailers []string
+	if !who.origin.Author.Person && len(gitstate.Trailers(string(message), landing.AgentTrailer)) == 0 {
+		trailers = append(trailers, landing.AgentTrailer+": "+who.origin.Author.Agent)
+	}
+	for _, task := range who.origin.Tasks {
+		trailers = append(trailers, landing.TaskTrailer+": "+task)
+	}
+	return ws.Repo.AddTrailers(ctx, file, trailers)
+}
