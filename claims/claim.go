@@ -206,3 +206,8 @@ func CheckName(what, name string) error {
 	}
 	return nil
 }
+
+// Overlaps reports whether stored patterns overlap any of the folded ones.
+func Overlaps(stored []string, folded []pattern.Pattern) bool {
+	return len(stored) > 0 && pattern.AnyOverlap(Fold(stored), folded)
+}

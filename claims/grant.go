@@ -110,7 +110,7 @@ func planGrant(s *gitstate.State, e gitstate.Event) ([]gitstate.Event, error) {
 		e.Task = data.OrTask
 		existing, err = Get(s, e.Task)
 	}
-	paths, pathsErr := parsePaths(e.Paths)
+	paths, pathsErr := ParsePaths(e.Paths)
 	if err = cmp.Or(err, pathsErr); err != nil {
 		return nil, err
 	}
@@ -173,7 +173,8 @@ func expiries(s *gitstate.State, request gitstate.Event, lapsed []*Claim) ([]git
 	return events, err
 }
 
-func parsePaths(texts []string) ([]pattern.Pattern, error) {
+// ParsePaths parses the patterns of an event, or refuses them.
+func ParsePaths(texts []string) ([]pattern.Pattern, error) {
 	if len(texts) > MaxPaths {
 		return nil, tooMany()
 	}
@@ -221,7 +222,7 @@ func checkGrant(e gitstate.Event, data grantData) error {
 
 func applyGrant(s *gitstate.State, e gitstate.Event, admit Admission) error {
 	data, err := gitstate.DataOf[grantData](e)
-	paths, pathsErr := parsePaths(e.Paths)
+	paths, pathsErr := ParsePaths(e.Paths)
 	if err = cmp.Or(err, pathsErr, checkGrant(e, data)); err != nil {
 		return err
 	}
@@ -234,7 +235,7 @@ func applyGrant(s *gitstate.State, e gitstate.Event, admit Admission) error {
 		// Whoever moves a claim must be allowed all of it.
 		admitted := paths
 		if e.Kind == KindResume {
-			admitted, _ = parsePaths(union(c.Paths, e.Paths))
+			admitted, _ = ParsePaths(union(c.Paths, e.Paths))
 		}
 		if err := admit(s, e, by, admitted); err != nil {
 			return err

@@ -55,14 +55,9 @@ func Audit(s *gitstate.State) (branches []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// Two patterns can overlap only if the root of one lies under that of the
-	// other, so each is compared with few.
-	type held struct {
-		claim   *Claim
-		pattern pattern.Pattern
-	}
-	byRoot, resources := map[string][]held{}, map[string]string{}
-	for _, c := range all {
+	var held pattern.Set
+	resources := map[string]string{}
+	for i, c := range all {
 		branches = append(branches, c.BranchName())
 		for _, name := range c.Resources {
 			if other := resources[pattern.FoldPath(name)]; other != "" && other != c.Task {
@@ -71,27 +66,17 @@ func Audit(s *gitstate.State) (branches []string, err error) {
 			resources[pattern.FoldPath(name)] = c.Task
 		}
 		for _, p := range c.Patterns() {
-			for _, root := range p.Roots() {
-				byRoot[root] = append(byRoot[root], held{c, p})
-			}
+			held.Add(p, i)
 		}
 	}
-	for root, here := range byRoot {
-		for end := range len(root) + 1 {
-			if end != 0 && end != len(root) && root[end] != '/' {
-				continue
-			}
-			for _, a := range here {
-				for _, b := range byRoot[root[:end]] {
-					if a.claim == b.claim {
-						continue
-					}
-					if example, ok := pattern.Overlap(a.pattern, b.pattern); ok {
-						return nil, fmt.Errorf("%s and %s both hold %s", a.claim.Task, b.claim.Task, example)
-					}
+	for i, c := range all {
+		for _, p := range c.Patterns() {
+			held.Overlapping(p, func(other int, example string) {
+				if other != i {
+					err = fmt.Errorf("%s and %s both hold %s", c.Task, all[other].Task, example)
 				}
-			}
+			})
 		}
 	}
-	return branches, nil
+	return branches, err
 }

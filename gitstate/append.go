@@ -33,7 +33,7 @@ type Receipt struct {
 	Queued error
 	// Published says that this write first put a local log on the remote.
 	Published bool
-	// View is the log just after the events. It is nil if they are queued.
+	// View is the log with the events in it, or queued on top of it.
 	View *View
 }
 
@@ -102,6 +102,7 @@ func (l *Log) deferTicket(ctx context.Context, t *ticket, why error) (Receipt, e
 	if err != nil {
 		return Receipt{}, err
 	}
+	receipt.View = view
 	queued := map[string]Entry{}
 	for _, entry := range view.Queued {
 		queued[entry.ID] = entry

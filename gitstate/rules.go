@@ -116,7 +116,7 @@ func (r Rules) Decide(s *State, now time.Time, requests ...Event) ([]Event, erro
 func (r Rules) decide(s *State, now time.Time, requests []Event, applied func(Event) error) error {
 	now = now.UTC().Truncate(time.Millisecond)
 	for _, request := range requests {
-		if !request.Time.IsZero() && now.Sub(request.Time) > time.Minute {
+		if request.Written.IsZero() && !request.Time.IsZero() && now.Sub(request.Time) > time.Minute {
 			request.Written = request.Time
 		}
 		request.Time = now

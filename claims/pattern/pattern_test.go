@@ -223,3 +223,22 @@ func FuzzPatterns(f *testing.F) {
 		}
 	})
 }
+
+func TestSetAgainstOverlap(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	var set pattern.Set
+	var patterns []pattern.Pattern
+	for i := range 200 {
+		patterns = append(patterns, must(t, randomPattern(r)))
+		set.Add(patterns[i], i)
+	}
+	for _, p := range patterns {
+		found := map[int]bool{}
+		set.Overlapping(p, func(id int, _ string) { found[id] = true })
+		for i, other := range patterns {
+			if _, want := pattern.Overlap(p, other); found[i] != want {
+				t.Fatalf("%q and %q: the set says %v", p, other, found[i])
+			}
+		}
+	}
+}

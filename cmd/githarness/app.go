@@ -41,7 +41,8 @@ func (a *app) commands() []*cli.Command {
 		a.initCommand(), a.whoamiCommand(), a.doctorCommand(), a.hooksCommand(),
 		a.claimCommand(), a.renewCommand(), a.releaseCommand(), a.statusCommand(),
 		a.ownersCommand(), a.checkCommand(), a.ciCommand(), a.overrideCommand(),
-		a.noteCommand(), a.logCommand(),
+		a.noteCommand(), a.logCommand(), a.decideCommand(), a.decisionsCommand(), a.approveCommand(), a.memoryCommand(), a.impactCommand(),
+		a.briefCommand(),
 		a.syncCommand(), a.fsckCommand(), a.importCommand(), a.exportCommand(), a.hookCommand(),
 	}
 }

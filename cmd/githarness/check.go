@@ -73,6 +73,7 @@ func (r gateResult) print(p *term.Printer) {
 	for _, notice := range r.Notices {
 		warn(p, "%s", notice)
 	}
+	printBinding(p, r.Decisions)
 	warnings := 0
 	for _, f := range r.Findings {
 		if f.Outcome != ownership.Warn {

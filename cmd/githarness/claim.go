@@ -61,6 +61,7 @@ func (r claimResult) print(p *term.Printer) {
 		p.Label(term.Green, "published", "this repository's log on its new remote")
 	}
 	p.Label(term.Green, verb, "%s for %s as %s, %s", plain.List(r.Asked, 5), r.Claim.Task, r.Claim.Agent, r.Claim.Claim.Remaining(r.now))
+	printBinding(p, r.Decisions)
 	for _, work := range r.Unmerged {
 		warn(p, "%s", work.Line())
 	}

@@ -34,6 +34,8 @@ func (a *app) exportCommand() *cli.Command {
 		Description: "An export never overwrites a file that githarness did not write.",
 		Subcommands: []*cli.Command{
 			to("codeowners", "Write the ownership map as a CODEOWNERS file", "write to `FILE` (default: standard output)", ".github/CODEOWNERS", porting.ExportCodeowners),
+			to("decisions", "Write the decisions as a DECISIONS.md", "write to `FILE`, or - for standard output (default: DECISIONS.md at the root)", "DECISIONS.md", porting.ExportDecisions),
+			to("memory", "Write the facts and links as a folder", "write to `DIR` (default: memory at the root)", "memory", porting.ExportMemory),
 		},
 	}
 }

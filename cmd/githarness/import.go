@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
+	"github.com/githarness/githarness/decisions"
 	"github.com/githarness/githarness/internal/codeowners"
 	"github.com/githarness/githarness/internal/plain"
 	"github.com/githarness/githarness/internal/porting"
@@ -28,6 +29,18 @@ func (a *app) importCommand() *cli.Command {
 				func(c call, path string, dryRun bool) (*porting.Imported, error) {
 					return porting.ImportCodeowners(c.ctx, c.ws, path, codeowners.Dialect(c.String("dialect")), dryRun)
 				}, &cli.StringFlag{Name: "dialect", Usage: "read it as `HOST` does: github or gitlab (default: detected)"}),
+			from("adr", "Record a folder of decision records", "It reads the styles of adr-tools, MADR, log4brains and tables.", "docs/decisions",
+				func(c call, path string, dryRun bool) (*porting.Imported, error) {
+					return porting.ImportADRs(c.ctx, c.ws, path, decisions.Status(c.String("unstated")), dryRun)
+				}, &cli.StringFlag{Name: "unstated", Usage: "the `STATUS` of records that state none: accepted or proposed"}),
+			from("memory", "Record a folder of fact files", "It reads MEMORY.md and graph.jsonl there too.", "memory",
+				func(c call, path string, dryRun bool) (*porting.Imported, error) {
+					return porting.ImportMemory(c.ctx, c.ws, path, dryRun)
+				}),
+			from("markdown", "Read a hand-kept file", "It takes an ownership table, dated decisions, or CLAIM and RELEASE headings, which\narrive as history.", "DECISIONS.md",
+				func(c call, path string, dryRun bool) (*porting.Imported, error) {
+					return porting.ImportMarkdown(c.ctx, c.ws, path, dryRun)
+				}),
 		},
 	}
 }

@@ -31,6 +31,9 @@ type statusResult struct {
 
 func (r statusResult) print(p *term.Printer) {
 	printFreshness(p, r.Freshness, r.now)
+	for _, w := range r.Waiting {
+		p.Label(term.Yellow, "waiting for a person:", "%s; githarness approve %s", w.Text, plain.Shell(w.ID))
+	}
 	switch {
 	case len(r.Claims)+len(r.Expired) > 0:
 		printClaims(p, slices.Concat(r.Claims, r.Expired), r.now)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/githarness/githarness/claims/ownership"
 	"github.com/githarness/githarness/internal/guard"
+	"github.com/githarness/githarness/internal/knowledge"
 	"github.com/githarness/githarness/internal/plain"
 	"github.com/githarness/githarness/internal/policy"
 	"github.com/githarness/githarness/internal/textfile"
@@ -52,6 +53,10 @@ func defuse(r *guard.Report) {
 		for j := range f.Details {
 			f.Details[j] = harmless(f.Details[j])
 		}
+	}
+	for i, d := range r.Decisions {
+		copied := *d
+		copied.Title, copied.Summary, copied.Paths, r.Decisions[i] = harmless(d.Title), harmless(d.Summary), nil, &copied
 	}
 	for i := range r.Notices {
 		r.Notices[i] = harmless(r.Notices[i])
@@ -117,6 +122,12 @@ func summary(r *guard.Report) string {
 	}
 	if more := len(r.Findings) - maxRows; more > 0 {
 		fmt.Fprintf(&out, "\nAnd %s.\n", plain.Count(more, "more finding"))
+	}
+	if len(r.Decisions) > 0 {
+		out.WriteString("\n#### Decisions that bind these files\n\n")
+	}
+	for _, d := range r.Decisions[:min(len(r.Decisions), maxRows)] {
+		fmt.Fprintf(&out, "- %s\n", markdown(knowledge.Line(d)))
 	}
 	for _, notice := range r.Notices {
 		fmt.Fprintf(&out, "\n%s\n", markdown(notice))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/githarness/githarness/claims"
 	"github.com/githarness/githarness/claims/pattern"
+	"github.com/githarness/githarness/decisions"
 	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/githooks"
@@ -46,6 +47,8 @@ type Granted struct {
 	Changed   bool       `json:"changed"`
 	Unmerged  []Unmerged `json:"unmerged"`
 	Published bool       `json:"published_log,omitempty"`
+	// Decisions are those in force that name the claimed paths.
+	Decisions []*decisions.Decision `json:"decisions"`
 	// Unguarded says why commits here will not be checked, if they will not.
 	Unguarded string `json:"unguarded,omitempty"`
 
@@ -151,6 +154,10 @@ func GrantedBy(ctx context.Context, ws *workspace.Workspace, r claims.Request, r
 	g.Claims, g.Asked = []Info{g.Claim}, (&claims.Claim{Paths: workspace.Texts(r.Paths), Resources: r.Resources}).Holdings()
 	if r.Resume {
 		r.Paths, g.Asked = c.Patterns(), c.Holdings()
+	}
+	binding, err := decisions.BindingOn(receipt.View.State, r.Paths)
+	if g.Decisions = append([]*decisions.Decision{}, binding...); err != nil {
+		return nil, err
 	}
 	g.Unguarded = githooks.For(ws.Repo).Ensure(ctx)
 	g.Unmerged, err = unmergedUnder(ctx, ws, receipt.View, c, r.Paths)

@@ -61,7 +61,8 @@ func Losses(ws *workspace.Workspace, v *gitstate.View) ([]Loss, error) {
 // Status is who holds what.
 type Status struct {
 	workspace.Freshness
-	Remote string `json:"remote"`
+	Remote  string    `json:"remote"`
+	Waiting []Waiting `json:"waiting"`
 	// Claims are those that keep others out.
 	Claims []Info `json:"claims"`
 	// Expired are the caller's own that have run out, and can still be renewed.
@@ -109,6 +110,9 @@ func Show(ctx context.Context, ws *workspace.Workspace) (*Status, error) {
 		} else if info.Mine {
 			s.Expired = append(s.Expired, info)
 		}
+	}
+	if s.Waiting, err = WaitingIn(v.State); err != nil {
+		return nil, err
 	}
 	s.Lost, err = Losses(ws, v)
 	return s, err

@@ -97,7 +97,7 @@ func TestBenchPreReceive(t *testing.T) {
 	for _, commits := range []int{10, scaled(1000)} {
 		p := busyProject(t, 10, 10)
 		p.sh(fmt.Sprintf(`awk 'BEGIN { for (i = 0; i < %d; i++) printf "commit refs/heads/work\ncommitter Dev <dev@example.com> 1800000000 +0000\ndata 4\nStep\n%%sM 644 inline src/f%%d.go\ndata 2\nx\n\n", i ? "" : "from refs/heads/main\n", i }' | git fast-import --quiet
-			git push -q --no-verify origin work:refs/keep
+			git push -q --no-verify origin work:refs/keep/work
 			echo "$(git rev-parse main) $(git rev-parse work) refs/heads/work" >../updates`, commits))
 		server := p.at("../remote.git")
 		hook := server.timed("githarness", "hook", "pre-receive")

@@ -54,7 +54,7 @@ func Commits(ctx context.Context, ws *workspace.Workspace, span Span) (*Report, 
 	}
 	g.report.Freshness = freshness
 	_, err = g.span(ctx, span)
-	return g.report, err
+	return g.report, cmp.Or(err, g.listDecisions())
 }
 
 // span judges the commits of a span, and returns them.

@@ -25,6 +25,8 @@ type gate struct {
 	state  *gitstate.State
 	judge  *ownership.Judge
 	report *Report
+
+	guarded *guarded
 }
 
 // newGate reads the policy from base, or from the working tree until base has one.
@@ -48,7 +50,7 @@ func newGate(ctx context.Context, ws *workspace.Workspace, base gitstate.ID, sta
 type unit struct {
 	commit  gitstate.ID
 	origin  ownership.Origin
-	message string
+	message string // empty until it is written
 	changes []gitstate.Change
 }
 
@@ -63,7 +65,7 @@ func (g *gate) unitOf(c gitstate.CommitChanges, branch string) unit {
 	} else {
 		o.Author.Agent, o.Author.Person = identity.Derive(c.Author.Name, c.Author.Email, ""), true
 	}
-	return unit{commit: c.ID, origin: o, message: c.Message, changes: c.Changes}
+	return unit{commit: c.ID, origin: o, message: c.Message + "\n", changes: c.Changes}
 }
 
 func (g *gate) isBot(login string) bool {
@@ -102,6 +104,12 @@ func (g *gate) one(u unit, path string) (judgement, error) {
 		return j, nil
 	case v.Outcome != ownership.Allow:
 		j.findings = append(j.findings, g.explain(path, u.origin, v))
+	}
+	if v.Reason != ownership.ForAnyone && v.Reason != ownership.Overridden {
+		more, err := g.checkGuards(u, path)
+		if j.findings = append(j.findings, more...); err != nil {
+			return j, err
+		}
 	}
 	for i := range j.findings {
 		j.findings[i].Path, j.findings[i].Commit = path, u.commit

@@ -55,7 +55,7 @@ func (g *gate) pardonLanded(ctx context.Context, base gitstate.ID, refused []ref
 	works, err := claims.Unmerged(g.state, g.ws.Now())
 	return slices.DeleteFunc(refused, func(r refusal) bool {
 		// What a release recorded was under a claim, even if its branch is gone.
-		if r.verdict.Outcome == ownership.Refuse && slices.ContainsFunc(works, func(w *claims.Work) bool { return landing.Records(w, r.change, t.digests) }) {
+		if r.verdict.Outcome == ownership.Refuse && len(r.findings) == 1 && slices.ContainsFunc(works, func(w *claims.Work) bool { return landing.Records(w, r.change, t.digests) }) {
 			return true
 		}
 		return slices.ContainsFunc(t.sources, func(s *source) bool {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/githarness/githarness/claims"
 	"github.com/githarness/githarness/claims/ownership"
+	"github.com/githarness/githarness/decisions"
 	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/claiming"
 	"github.com/githarness/githarness/internal/fault"
@@ -64,6 +65,7 @@ type localChange struct {
 	staged  bool
 	active  bool // it is real work, which renews leases
 	noFetch bool
+	message string
 }
 
 // judgeLocal uses the last view alone if that is recent and the change is wholly
@@ -104,7 +106,7 @@ func judgeLocal(ctx context.Context, ws *workspace.Workspace, change localChange
 }
 
 func (l *Local) underOwnClaims(now time.Time) bool {
-	return len(l.Findings) == 0 && !slices.ContainsFunc(l.Files, func(f File) bool {
+	return len(l.Refusals()) == 0 && !slices.ContainsFunc(l.Files, func(f File) bool {
 		return f.Reason != ownership.ForAnyone && !slices.ContainsFunc(l.Held, func(c *claims.Claim) bool { return c.Live(now) && c.Covering(f.Path) != "" })
 	})
 }
@@ -143,10 +145,10 @@ func (c localChange) judge(ctx context.Context, ws *workspace.Workspace, v *gits
 	if err != nil {
 		return nil, err
 	}
-	u := unit{origin: who.origin, changes: c.changes}
+	u := unit{origin: who.origin, changes: c.changes, message: c.message}
 	if replayed := c.pending.Replayed; replayed.ID != "" {
 		u = g.unitOf(gitstate.CommitChanges{Commit: replayed, Changes: c.changes}, c.pending.Branch)
-		u.commit = ""
+		u.commit, u.message = "", cmp.Or(c.message, u.message)
 	}
 	var pardon func([]refusal) ([]refusal, error)
 	if c.staged && Lands(ws, c.pending.Branch) {
@@ -189,7 +191,14 @@ func Paths(ctx context.Context, ws *workspace.Workspace, paths []string, intent 
 // Staged judges the commit that git is about to make. committing says that it
 // really is.
 func Staged(ctx context.Context, ws *workspace.Workspace, committing bool) (*Local, error) {
-	change := localChange{staged: true, active: committing}
+	local, err := staged(ctx, ws, localChange{staged: true, active: committing})
+	if err == nil && committing { // the message is not written yet, and commit-msg will see it
+		local.Findings = slices.DeleteFunc(local.Findings, func(f Finding) bool { return f.Code == CodeUncited && f.Outcome == ownership.Warn })
+	}
+	return local, err
+}
+
+func staged(ctx context.Context, ws *workspace.Workspace, change localChange) (*Local, error) {
 	// Git lists the staged files while the policy and the log are being read.
 	listed := make(chan error, 1)
 	go func() {
@@ -238,9 +247,33 @@ func Work(ctx context.Context, ws *workspace.Workspace) (*Report, error) {
 }
 
 // Message adds to a commit message the trailers that say whose the commit is.
-// final says that the message has been written.
-func Message(ctx context.Context, ws *workspace.Workspace, file string, _ bool) (*Report, error) {
-	return newReport(), stamp(ctx, ws, file)
+// Once the message is final, it also checks that it cites what it must.
+func Message(ctx context.Context, ws *workspace.Workspace, file string, final bool) (*Report, error) {
+	report := newReport()
+	if err := stamp(ctx, ws, file); err != nil || !final || !citationsMatter(ctx, ws) {
+		return report, err
+	}
+	message, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	local, err := staged(ctx, ws, localChange{staged: true, noFetch: true, message: string(message) + "\n"})
+	if err != nil {
+		return nil, err
+	}
+	// Pre-commit has said the rest.
+	report.Findings = slices.DeleteFunc(local.Findings, func(f Finding) bool { return f.Code != CodeUncited })
+	return report, nil
+}
+
+func citationsMatter(ctx context.Context, ws *workspace.Workspace) bool {
+	v, err := ws.Log.Read(ctx)
+	p, policyErr := ws.Policy(ctx)
+	if err != nil || policyErr != nil {
+		return false
+	}
+	guards, _ := decisions.Guards(v.State)
+	return len(guards) > 0 || len(p.Modules) > 0
 }
 
 func stamp(ctx context.Context, ws *workspace.Workspace, file string) error {

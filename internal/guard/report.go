@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/githarness/githarness/claims/ownership"
+	"github.com/githarness/githarness/decisions"
 	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/plain"
@@ -52,6 +53,8 @@ type Report struct {
 	Commits  int       `json:"commits"`
 	Files    []File    `json:"files"`
 	Findings []Finding `json:"findings"`
+	// Decisions are those that bind the changed paths. Only the last gate lists them.
+	Decisions []*decisions.Decision `json:"decisions,omitempty"`
 	// Notices are things to say that concern no one path.
 	Notices []string `json:"notices,omitempty"`
 

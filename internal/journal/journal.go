@@ -66,12 +66,12 @@ func Note(ctx context.Context, ws *workspace.Workspace, text, task string, paths
 	if err := ws.Log.Rules.Apply(gitstate.NewState(), note); err != nil {
 		return nil, err
 	}
-	entries, recorded, err := ws.Record(ctx, note)
+	outcome, err := ws.Record(ctx, note)
 	if err != nil {
 		return nil, err
 	}
-	noted := &Noted{Recorded: recorded, Events: []Event{Describe(entries[0])}}
-	if viewErr == nil && !recorded.Queued && task != "" {
+	noted := &Noted{Recorded: outcome.Recorded, Events: []Event{Describe(outcome.Entries[0])}}
+	if viewErr == nil && !outcome.Queued && task != "" {
 		if c, _ := claims.Get(v.State, task); c != nil {
 			if _, err := claiming.KeepAlive(ctx, ws, v, []*claims.Claim{c}); err != nil {
 				noted.Warning = err.Error()
@@ -144,7 +144,7 @@ func Select(ctx context.Context, ws *workspace.Workspace, v *gitstate.View, f Fi
 // none is about whatever its task has held.
 func concerns(v *gitstate.View, e gitstate.Event, wanted []pattern.Pattern, byTask map[string]bool) bool {
 	if len(e.Paths) > 0 || e.Task == "" {
-		return pattern.AnyOverlap(claims.Fold(e.Paths), wanted)
+		return claims.Overlaps(e.Paths, wanted)
 	}
 	answer, known := byTask[e.Task]
 	if !known {
@@ -152,7 +152,7 @@ func concerns(v *gitstate.View, e gitstate.Event, wanted []pattern.Pattern, byTa
 			answer = pattern.AnyOverlap(c.Patterns(), wanted)
 		}
 		ends, _ := claims.Ends(v.State, e.Task)
-		answer = answer || slices.ContainsFunc(ends, func(end claims.End) bool { return pattern.AnyOverlap(claims.Fold(end.Paths), wanted) })
+		answer = answer || slices.ContainsFunc(ends, func(end claims.End) bool { return claims.Overlaps(end.Paths, wanted) })
 		byTask[e.Task] = answer
 	}
 	return answer

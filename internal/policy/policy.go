@@ -23,12 +23,16 @@ type Policy struct {
 	Remote     string   `json:"remote,omitempty"`
 	Repository []string `json:"repository,omitempty"`
 	Lease      Duration `json:"lease,omitempty"`
+	// Approvers, if any are listed, are the only people who may approve.
+	Approvers []string `json:"approvers,omitempty"`
 
 	Owners []Owners            `json:"owners,omitempty"`
 	Teams  map[string][]string `json:"teams,omitempty"`
 	// Agents binds an agent's name to the logins that may push as it.
 	Agents map[string][]string `json:"agents,omitempty"`
 	Gates  Gates               `json:"gates"`
+
+	Modules []Module `json:"modules,omitempty"`
 
 	// ID is the file's blob id, or empty if there is no file.
 	ID gitstate.ID `json:"-"`

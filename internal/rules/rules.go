@@ -9,6 +9,7 @@ import (
 	"github.com/githarness/githarness/claims/ownership"
 	"github.com/githarness/githarness/claims/pattern"
 	"github.com/githarness/githarness/decisions"
+	"github.com/githarness/githarness/decisions/memory"
 	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/plain"
@@ -22,7 +23,8 @@ type PolicyOf func(e gitstate.Event) (*policy.Policy, error)
 func New(policyOf PolicyOf) gitstate.Rules {
 	kinds := claims.Kinds(policyOf.admitClaim)
 	maps.Copy(kinds, ownership.Kinds())
-	maps.Copy(kinds, decisions.Kinds())
+	maps.Copy(kinds, decisions.Kinds(policyOf.admitApprover))
+	maps.Copy(kinds, memory.Kinds())
 	return gitstate.Rules{Kinds: kinds, Audit: claims.Audit}
 }
 
@@ -40,6 +42,19 @@ func (policyOf PolicyOf) admitClaim(_ *gitstate.State, e gitstate.Event, by clai
 			}
 			return refusal.Next("claim narrower paths, or ask an owner to make the change")
 		}
+	}
+	return nil
+}
+
+func (policyOf PolicyOf) admitApprover(e gitstate.Event, by decisions.Approver) error {
+	p, err := policyOf(e)
+	switch {
+	case err != nil:
+		return err
+	case p.Agents[e.Agent] != nil:
+		return fault.Refused.New("not_a_person", "the policy says that %s is an agent, and only a person may approve", e.Agent).Next("ask a person")
+	case len(p.Approvers) > 0 && !p.Ownership().Lists(p.Approvers, e.Agent, by.Email):
+		return fault.Refused.New("not_an_approver", "%s is not among the approvers", e.Agent).Next("ask %s", plain.List(p.Approvers, 5))
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ const CodeOutside = "outside_repository"
 // Relative turns a path from the command line into one from the repository root,
 // with / between segments. The root itself is ".".
 func (w *Workspace) Relative(arg string) (string, error) {
-	relative, err := w.relative(arg, w.Repo.Prefix)
+	relative, err := w.relative(arg, w.prefix)
 	return norm.NFC.String(relative), err
 }
 
@@ -35,7 +35,7 @@ func (w *Workspace) relative(arg, prefix string) (string, error) {
 	if filepath.IsAbs(arg) || relative == ".." || strings.HasPrefix(relative, "../") {
 		absolute := filepath.Clean(arg)
 		if !filepath.IsAbs(arg) {
-			absolute = filepath.Join(w.Repo.Top, w.Repo.Prefix, arg)
+			absolute = filepath.Join(w.Repo.Top, w.prefix, arg)
 		}
 		relative = w.fromTop(absolute)
 	}
@@ -94,7 +94,7 @@ func (w *Workspace) Patterns(ctx context.Context, args []string) ([]pattern.Patt
 func IsGlob(arg string) bool { return strings.ContainsAny(filepath.ToSlash(arg), `*?{}\`) }
 
 func (w *Workspace) spell(ctx context.Context, arg string) ([]string, error) {
-	literal, err := w.relative(arg, w.Repo.Prefix)
+	literal, err := w.relative(arg, w.prefix)
 	if err != nil || literal == "." {
 		return []string{"**"}, err
 	}
@@ -111,7 +111,7 @@ func (w *Workspace) spell(ctx context.Context, arg string) ([]string, error) {
 	}
 	slash := strings.HasSuffix(filepath.ToSlash(arg), "/")
 	if kind == gitstate.Absent && IsGlob(arg) {
-		glob, _ := w.relative(arg, pattern.Escape(w.Repo.Prefix))
+		glob, _ := w.relative(arg, pattern.Escape(w.prefix))
 		if slash {
 			glob += "/**"
 		}
@@ -153,7 +153,7 @@ func Texts(patterns []pattern.Pattern) []string {
 
 // Argument spells a path from the root as an argument for the caller's folder.
 func (w *Workspace) Argument(fromRoot string) string {
-	relative, err := filepath.Rel(filepath.FromSlash("/"+w.Repo.Prefix), filepath.FromSlash("/"+fromRoot))
+	relative, err := filepath.Rel(filepath.FromSlash("/"+w.prefix), filepath.FromSlash("/"+fromRoot))
 	if err != nil {
 		relative = fromRoot
 	}
@@ -194,4 +194,20 @@ func (w *Workspace) ReadPaths(r io.Reader) ([]string, error) {
 		}
 	}
 	return paths, nil
+}
+
+// Exists reports whether an argument names something on disk.
+func (w *Workspace) Exists(arg string) bool {
+	relative, err := w.relative(arg, w.prefix)
+	if err == nil {
+		_, err = os.Lstat(filepath.Join(w.Repo.Top, relative))
+	}
+	return err == nil
+}
+
+// AtRoot returns the same workspace with paths taken from the repository root.
+func (w *Workspace) AtRoot() *Workspace {
+	root := *w
+	root.prefix = ""
+	return &root
 }

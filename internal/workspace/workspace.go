@@ -37,7 +37,8 @@ type Workspace struct {
 	Me      identity.Identity
 	Now     func() time.Time
 
-	chosen bool // somebody picked Remote for this clone on purpose
+	prefix string // the caller's folder, from the root
+	chosen bool   // somebody picked Remote for this clone on purpose
 }
 
 // Open opens the repository around options.Dir. The caller must Close it.
@@ -52,7 +53,7 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{Repo: repo, Policies: policy.NewSource(repo), Now: options.Now}
+	w := &Workspace{Repo: repo, Policies: policy.NewSource(repo), Now: options.Now, prefix: repo.Prefix}
 	if w.Me, err = identity.Resolve(repo, options.Agent, options.Runner); err == nil {
 		err = w.chooseRemote(ctx, options.Remote)
 	}
@@ -135,11 +136,19 @@ type Recorded struct {
 	Why string `json:"queued_because,omitempty"`
 }
 
+// Outcome is Recorded with the events, and the view that includes them.
+type Outcome struct {
+	Recorded
+	Entries []gitstate.Entry
+	View    *gitstate.View
+}
+
 // Record publishes events, or queues them if the remote cannot be reached.
-func (w *Workspace) Record(ctx context.Context, events ...gitstate.Event) ([]gitstate.Entry, Recorded, error) {
+func (w *Workspace) Record(ctx context.Context, events ...gitstate.Event) (Outcome, error) {
 	receipt, err := w.Log.Append(ctx, gitstate.Request{Events: events, Deferrable: true})
+	outcome := Outcome{Entries: receipt.Entries, View: receipt.View}
 	if receipt.Queued != nil {
-		return receipt.Entries, Recorded{Queued: true, Why: receipt.Queued.Error()}, err
+		outcome.Recorded = Recorded{Queued: true, Why: receipt.Queued.Error()}
 	}
-	return receipt.Entries, Recorded{}, err
+	return outcome, err
 }
