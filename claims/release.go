@@ -45,11 +45,13 @@ func (r Release) Event() gitstate.Event {
 	})
 }
 
-// Released returns the resources and the commit that a release event names, and
-// whether the claim stays until its work merges.
-func Released(e gitstate.Event) (resources []string, commit gitstate.ID, whenMerged bool) {
+// ChangesIn returns the unmerged changes that an event records, or nil.
+func ChangesIn(e gitstate.Event) *Changes {
+	if e.Kind != KindRelease {
+		return nil
+	}
 	data, _ := gitstate.DataOf[releaseData](e)
-	return data.Resources, data.Commit, data.WhenMerged
+	return data.Unmerged
 }
 
 // planRelease spells out what a whole release gives up, so that the log says it.
@@ -96,12 +98,12 @@ func applyRelease(s *gitstate.State, e gitstate.Event) error {
 }
 
 func describeRelease(e gitstate.Event) string {
-	resources, commit, whenMerged := Released(e)
-	text := fmt.Sprintf("%s releases %s of %s", e.Agent, cmp.Or(plain.List(holdings(e.Paths, resources), 3), "all"), e.Task)
-	if commit != "" {
-		text += " at " + commit.Short()
+	data, _ := gitstate.DataOf[releaseData](e)
+	text := fmt.Sprintf("%s releases %s of %s", e.Agent, cmp.Or(plain.List(holdings(e.Paths, data.Resources), 3), "all"), e.Task)
+	if data.Commit != "" {
+		text += " at " + data.Commit.Short()
 	}
-	if whenMerged {
+	if data.WhenMerged {
 		text += ", once it merges"
 	}
 	return text

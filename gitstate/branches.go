@@ -90,6 +90,25 @@ func (r *Repo) Deepen(ctx context.Context, remoteName string, commits ...ID) err
 	return r.fetchIDs(ctx, remoteName, names("", commits), "--depth=2147483646")
 }
 
+// Complete fetches more history if a range runs into the edge of a shallow clone,
+// where git would take a commit for one that adds every file.
+func (r *Repo) Complete(ctx context.Context, remoteName string, g Range) error {
+	if !r.shallow {
+		return nil
+	}
+	var edges []ID
+	for c, err := range r.walk(ctx, g, "--max-parents=0") {
+		if err != nil {
+			return err
+		}
+		edges = append(edges, c.ID)
+	}
+	if len(edges) == 0 {
+		return nil
+	}
+	return r.Deepen(ctx, remoteName, append(edges, g.Except...)...)
+}
+
 // Shallow reports whether the clone lacked some history when it was opened.
 func (r *Repo) Shallow() bool { return r.shallow }
 

@@ -35,6 +35,10 @@ func (r *Repo) Pending(ctx context.Context) (Pending, error) {
 	for head := range strings.FieldsSeq(string(heads)) {
 		p.merging = append(p.merging, ID(head))
 	}
+	// At an "edit" stop the commit has been made, and what is staged is new work.
+	if _, err := os.Stat(filepath.Join(r.GitDir, "rebase-merge", "amend")); err == nil {
+		return p, nil
+	}
 	var err error
 	if p.Replayed, err = r.Commit(ctx, "CHERRY_PICK_HEAD"); p.Replayed.ID == "" && p.Rebasing && err == nil {
 		p.Replayed, err = r.Commit(ctx, "REBASE_HEAD")
@@ -45,9 +49,14 @@ func (r *Repo) Pending(ctx context.Context) (Pending, error) {
 // Merging reports whether the commit will be a merge.
 func (p Pending) Merging() bool { return len(p.merging) > 0 }
 
-// MergeEdits returns what the merge that is staged changes beyond what git merged.
-func (r *Repo) MergeEdits(ctx context.Context, p Pending) ([]Change, error) {
-	tree, err := r.withIndexCopy(ctx)
+// MergeEdits returns what the merge in progress changes beyond what git merged: as
+// it is staged, or as it is on disk.
+func (r *Repo) MergeEdits(ctx context.Context, p Pending, onDisk bool) ([]Change, error) {
+	var command []string
+	if onDisk {
+		command = []string{"add", "--all"}
+	}
+	tree, err := r.withIndexCopy(ctx, command...)
 	if err != nil {
 		return nil, err
 	}

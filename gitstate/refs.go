@@ -132,11 +132,16 @@ func BranchRef(remote, branch string) string {
 	return "refs/remotes/" + remote + "/" + branch
 }
 
+// DefaultBranchSetting is the git setting that names the default branch, where the
+// clone's own record of it is missing or out of date.
+const DefaultBranchSetting = "githarness.defaultbranch"
+
 // DefaultBranch returns the branch that work lands on, as far as this clone
-// knows without asking. Its ID is empty if the clone does not have it.
-func (r *Repo) DefaultBranch(ctx context.Context, remote string) (Ref, error) {
+// knows without asking. Its ID is empty if the clone does not have it. recorded is
+// asked for the name only if git has none, and may return "".
+func (r *Repo) DefaultBranch(ctx context.Context, remote string, recorded func() string) (Ref, error) {
 	var names []string
-	if name := r.Config("githarness.defaultbranch"); name != "" {
+	if name := r.Config(DefaultBranchSetting); name != "" {
 		names = []string{name}
 	} else {
 		head := r.originHead
@@ -148,6 +153,11 @@ func (r *Repo) DefaultBranch(ctx context.Context, remote string) (Ref, error) {
 		}
 		if remote == "" && r.Top == "" {
 			names = append(names, r.Branch)
+		} else if len(names) == 0 {
+			if name := recorded(); name != "" {
+				id, err := r.Resolve(ctx, BranchRef(remote, name))
+				return Ref{Name: name, ID: id}, err
+			}
 		}
 		names = append(names, "main", "master", "trunk", r.Config("init.defaultbranch"))
 	}

@@ -254,9 +254,9 @@ func (m remote) complete(ctx context.Context, commit ID) error {
 	return nil
 }
 
-// RemoteHead asks a remote for its default branch, and whether it has any
-// branch at all.
-func (r *Repo) RemoteHead(ctx context.Context, name string) (branch string, hasBranches bool, err error) {
-	refs, branch, err := remote{r, name}.list(ctx, "HEAD", headsPrefix+"*")
-	return branch, len(refs) > 0, err
+// RemoteBranches asks a remote for its default branch, and for all its branches
+// apart from githarness's own.
+func (r *Repo) RemoteBranches(ctx context.Context, name string) (head string, branches []Ref, err error) {
+	refs, head, err := remote{r, name}.list(ctx, "HEAD", headsPrefix+"*")
+	return head, codeRefs(refs, []string{headsPrefix + "*"}), err
 }

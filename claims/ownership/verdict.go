@@ -21,9 +21,9 @@ type Origin struct {
 	Authored time.Time
 	// CannotClaim marks a fork or a bot, which is warned instead of told to claim.
 	CannotClaim bool
-	// Landing says that the change is reaching the default branch. It is then
-	// judged as it stood when authored: a claim made since does not count.
-	Landing bool
+	// Settled says that the change is already published elsewhere, or has landed.
+	// It is then judged as it stood when authored: a later claim does not count.
+	Settled bool
 }
 
 // Reason is the row of the verdict that decided.
@@ -62,11 +62,14 @@ type Verdict struct {
 	Lapsed *claims.End
 }
 
-// Judge gives verdicts. They depend only on its three fields and the arguments.
+// Judge gives verdicts. They depend only on its exported fields and the arguments.
 type Judge struct {
 	Map   *Map
 	State *gitstate.State
 	Now   time.Time
+	// Default is the default branch, which is never a task's work branch,
+	// whatever a clone that did not know it may have recorded.
+	Default string
 
 	standing map[string]*standing
 	held     *Holders
@@ -113,7 +116,7 @@ func (j *Judge) Verdict(path string, o Origin) (Verdict, error) {
 			return v, err
 		}
 	}
-	if c := j.held.Of(path); c != nil && (!o.Landing || heldSince(c, path).Unix() <= o.Authored.Unix()) {
+	if c := j.held.Of(path); c != nil && (!o.Settled || heldSince(c, path).Unix() <= o.Authored.Unix()) {
 		v.Claim = c
 		return v.because(Refuse, Held), nil
 	}
@@ -162,8 +165,9 @@ func (j *Judge) standingOf(o Origin) (*standing, error) {
 	var err error
 	if o.Branch != "" {
 		st.override, err = OverrideOf(j.State, o.Branch)
-		onBranch, branchErr := claims.OnBranch(j.State, o.Branch)
-		st.live, err = onBranch, cmp.Or(err, branchErr)
+	}
+	if o.Branch != "" && o.Branch != j.Default && err == nil {
+		st.live, err = claims.OnBranch(j.State, o.Branch)
 	}
 	for _, task := range o.Tasks {
 		c, getErr := claims.Get(j.State, task)
@@ -182,7 +186,7 @@ func (j *Judge) standingOf(o Origin) (*standing, error) {
 // the path ended. If it came later, it notes that end in v.
 func (j *Judge) sheltered(st *standing, path string, o Origin, v *Verdict) (sheltered bool, err error) {
 	if !st.endsRead {
-		if st.endsRead = true; o.Branch != "" {
+		if st.endsRead = true; o.Branch != "" && o.Branch != j.Default {
 			st.ends, err = claims.EndsOn(j.State, o.Branch)
 		}
 		for _, task := range o.Tasks {

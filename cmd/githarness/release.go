@@ -44,6 +44,9 @@ func (r releaseResult) print(p *term.Printer) {
 			continue
 		}
 		p.Label(term.Green, "released", "%s", what)
+		if given.NothingToMerge {
+			p.Line("  there was nothing to wait for: that commit changes none of those paths beyond the default branch")
+		}
 		if given.Unmerged > 0 {
 			p.Line("  not merged yet: %s; the next claimant will be told", plain.Count(given.Unmerged, "file"))
 		}

@@ -170,6 +170,7 @@ func Run(ctx context.Context, ws *workspace.Workspace, job Job) (*guard.Report, 
 				Next("run on pushes and merge requests only, or use githarness check --base REV")
 		}
 	}
+	span.Landed = span.Landing
 	span.Final = job.target != "" && !job.queue
 	if span.Base == "" && err == nil {
 		err = fault.Remote.New(gitstate.CodeUnreachable, "%s has no branch %s to compare with", ws.Remote, cmp.Or(job.target, ws.Default.Name))

@@ -56,7 +56,7 @@ func defuse(r *guard.Report) {
 	}
 	for i, d := range r.Decisions {
 		copied := *d
-		copied.Title, copied.Summary, copied.Paths, r.Decisions[i] = harmless(d.Title), harmless(d.Summary), nil, &copied
+		copied.Title, copied.Summary, copied.Paths, r.Decisions[i] = harmless(d.Title), harmless(d.Summary), strings.Split(harmless(strings.Join(d.Paths, "\n")), "\n"), &copied
 	}
 	for i := range r.Notices {
 		r.Notices[i] = harmless(r.Notices[i])

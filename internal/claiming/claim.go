@@ -108,23 +108,28 @@ func Request(ctx context.Context, ws *workspace.Workspace, o Options) (claims.Re
 // defaultTask returns the worktree's task on a branch, or else a name from the
 // branch and another for when that one is taken.
 func defaultTask(ctx context.Context, ws *workspace.Workspace, branch string) (task, orTask string, err error) {
-	by := ws.Actor()
-	seed := by.Holder
-	if by.Named {
-		seed += by.Agent
-	}
-	sum := sha256.Sum256([]byte(seed))
-	stem := cmp.Or(branch, ws.Repo.Branch, "task")
-	if claims.CheckName("", stem+"-123456") != nil {
-		stem = "task"
-	}
-	unique := stem + "-" + hex.EncodeToString(sum[:3])
+	by, unique := ws.Actor(), OwnTaskName(ws, branch)
 	v, err := ws.LastView(ctx)
 	if err != nil {
 		return "", "", err
 	}
 	current, err := TaskOn(v.State, by, branch)
 	return cmp.Or(current, branch, unique), unique, err
+}
+
+// OwnTaskName returns a task name for a work branch, or for the branch at hand,
+// that no other worktree would choose.
+func OwnTaskName(ws *workspace.Workspace, branch string) string {
+	seed := ws.Me.Holder
+	if ws.Actor().Named {
+		seed += ws.Me.Agent
+	}
+	sum := sha256.Sum256([]byte(seed))
+	stem := cmp.Or(branch, ws.Repo.Branch, "task")
+	if claims.CheckName("", stem+"-123456") != nil {
+		stem = "task"
+	}
+	return stem + "-" + hex.EncodeToString(sum[:3])
 }
 
 // TaskOn returns the actor's task on a work branch if it has exactly one, or "".
@@ -234,9 +239,9 @@ func nameRealFile(ctx context.Context, ws *workspace.Workspace, held *claims.Hel
 			return
 		}
 	}
-	files, _ := ws.Repo.Files(ctx, theirs.Roots()...)
+	files, _ := ws.Tracked(ctx, []pattern.Pattern{theirs})
 	for _, file := range files {
-		if theirs.Match(file) && slices.ContainsFunc(held.Wanted, func(p pattern.Pattern) bool { return p.Match(file) }) {
+		if slices.ContainsFunc(held.Wanted, func(p pattern.Pattern) bool { return p.Match(file) }) {
 			conflict.Example = file
 			return
 		}

@@ -84,10 +84,14 @@ func renew(ctx context.Context, ws *workspace.Workspace, chosen []*claims.Claim,
 	return receipt.View, err
 }
 
-// KeepAlive renews those of the caller's claims that are past half their lease.
+// KeepAlive renews those of the caller's claims that are past half their lease,
+// and those that learn their work branch from a change to one of the paths.
 // It returns the view afterwards, which is v if there was nothing to do or it failed.
-func KeepAlive(ctx context.Context, ws *workspace.Workspace, v *gitstate.View, active []*claims.Claim) (*gitstate.View, error) {
-	due := slices.DeleteFunc(slices.Clone(active), func(c *claims.Claim) bool { return !c.Due(ws.Now()) || !ws.Actor().Holds(c) })
+func KeepAlive(ctx context.Context, ws *workspace.Workspace, v *gitstate.View, active []*claims.Claim, paths []string) (*gitstate.View, error) {
+	due := slices.DeleteFunc(slices.Clone(active), func(c *claims.Claim) bool {
+		learns := c.Branch == "" && !c.UntilMerged && ws.WorkBranch() != "" && slices.ContainsFunc(paths, func(path string) bool { return c.Covering(path) != "" })
+		return !c.Due(ws.Now()) && !learns || !ws.Actor().Holds(c)
+	})
 	if len(due) == 0 || ws.Repo.Offline() && ws.Remote != "" {
 		return v, nil
 	}
@@ -122,6 +126,8 @@ type Release struct {
 	Resources  []string    `json:"resources,omitempty"`
 	Commit     gitstate.ID `json:"commit,omitempty"`
 	WhenMerged bool        `json:"when_merged"`
+	// NothingToMerge says that it was to wait for work, and none was found.
+	NothingToMerge bool `json:"nothing_to_merge,omitempty"`
 	// Unmerged counts the changed files that are not on the default branch.
 	Unmerged int `json:"unmerged_files"`
 	// Uncommitted are released files with changes that no commit has.
@@ -160,6 +166,7 @@ func Give(ctx context.Context, ws *workspace.Workspace, o ReleaseOptions) (*Rele
 			return nil, fault.Input.New("uncommitted", "the changes of %s are not committed, so there is nothing to wait for", r.Task).
 				With(plain.List(release.Uncommitted, 5)).Next("commit them, then release")
 		}
+		release.NothingToMerge = r.WhenMerged && r.Unmerged == nil
 		if len(o.Paths)+len(o.Resources) == 0 {
 			r.Paths, r.Resources = nil, nil // whatever it holds by the time this is judged
 		}

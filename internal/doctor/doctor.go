@@ -191,7 +191,7 @@ func (e *examination) deadRules(p *policy.Policy, files []string) {
 		case later != nil:
 			e.add("rules", Warn, "the last match wins, so put the wider rule first", "%s is dead: %s covers all of it", name(rule), name(later))
 		case !matches[i]:
-			e.add("rules", Warn, "correct the path or remove the rule", "%s matches no tracked file", name(rule))
+			e.add("rules", Warn, "correct the path, in which letter case counts, or remove the rule", "%s matches no tracked file", name(rule))
 		case !decides[i]:
 			e.add("rules", Warn, "move it after them, or remove it", "%s is dead: later rules take every file that it matches", name(rule))
 		}

@@ -175,8 +175,16 @@ func (h Hooks) front(ctx context.Context, then, binary string) error {
 			}
 		}
 	}
+	// The path is absolute, so it holds only while the clone stays where it is.
+	// Once it is moved, git goes back to the other hooks instead of running none.
+	here := strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`).Replace(filepath.ToSlash(h.repo.CommonDir))
+	var conditions string
+	for _, dir := range []string{here, here + "/"} {
+		conditions += "[includeIf " + strconv.QuoteToGraphic("gitdir:"+dir) + "]\n\tpath = hooks/config\n"
+	}
 	setting := "[core]\n\thooksPath = " + strconv.QuoteToGraphic(filepath.ToSlash(h.frontDir())) + "\n"
-	if err := textfile.Write(filepath.Join(h.repo.CommonDir, include), []byte(setting), 0o644); err != nil {
+	if err := cmp.Or(textfile.Write(filepath.Join(h.frontDir(), "config"), []byte(setting), 0o644),
+		textfile.Write(filepath.Join(h.repo.CommonDir, include), []byte(conditions), 0o644)); err != nil {
 		return err
 	}
 	return h.repo.Include(ctx, include, true)

@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/githarness/githarness/gitstate"
@@ -24,12 +23,16 @@ type Span struct {
 	Branch string
 	// Landing says that they are reaching the default branch or its merge queue.
 	Landing bool
+	// Landed says that they have got there already, as CI on a push finds them.
+	Landed bool
 	// Login is who proposed or pushed them, if the host says.
 	Login string
 	Fork  bool
 	// Final says that this is the last gate before they land, so what the
 	// policy requires of finished work is due.
 	Final bool
+
+	local bool // do not ask the remote where they came from
 }
 
 // Lands reports whether a push to a branch is a landing.
@@ -43,12 +46,7 @@ func Commits(ctx context.Context, ws *workspace.Workspace, span Span) (*Report, 
 	if err = cmp.Or(err, freshness.Unreached); err != nil {
 		return nil, err
 	}
-	if ws.Repo.Shallow() {
-		if err := ws.Repo.Deepen(ctx, ws.Remote, append([]gitstate.ID{span.Base, span.Head}, span.Except...)...); err != nil {
-			return nil, fault.From(err).Next("this checkout is shallow and could not fetch the history to judge; check out with fetch-depth: 0 (GitLab: GIT_DEPTH: 0)")
-		}
-	}
-	g, err := newGate(ctx, ws, span.Base, v.State)
+	g, err := newGate(ctx, ws, span.Base, v)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +57,11 @@ func Commits(ctx context.Context, ws *workspace.Workspace, span Span) (*Report, 
 
 // span judges the commits of a span, and returns them.
 func (g *gate) span(ctx context.Context, s Span) ([]gitstate.CommitChanges, error) {
-	commits, err := g.ws.Repo.Commits(ctx, gitstate.Range{Tips: []gitstate.ID{s.Head}, Except: append([]gitstate.ID{s.Base}, s.Except...)}, gitstate.OwnEdits)
+	judged := gitstate.Range{Tips: []gitstate.ID{s.Head}, Except: append([]gitstate.ID{s.Base}, s.Except...)}
+	if err := g.ws.Repo.Complete(ctx, g.ws.Remote, judged); err != nil {
+		return nil, fault.From(err).Next("this clone is shallow and could not fetch the history to judge; in CI, check out with fetch-depth: 0 (GitLab: GIT_DEPTH: 0)")
+	}
+	commits, err := g.ws.Repo.Commits(ctx, judged, gitstate.OwnEdits)
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +70,10 @@ func (g *gate) span(ctx context.Context, s Span) ([]gitstate.CommitChanges, erro
 	for i, c := range commits {
 		units[i] = g.unitOf(c, s.Branch)
 		o := &units[i].origin
-		o.Landing, o.CannotClaim = s.Landing, o.CannotClaim || s.Fork || g.isBot(s.Login)
+		o.Settled, o.CannotClaim = s.Landed, o.CannotClaim || s.Fork || g.isBot(s.Login)
 	}
 	err = g.all(units, func(refused []refusal) ([]refusal, error) {
-		if s.Landing {
-			return g.pardonLanded(ctx, s.Base, refused)
-		}
-		return g.pardonStacked(ctx, refused)
+		return g.pardon(ctx, s, refused)
 	})
 	if _, changed := g.report.byPath[policy.File]; changed && err == nil {
 		var blob gitstate.ID
@@ -83,42 +82,6 @@ func (g *gate) span(ctx context.Context, s Span) ([]gitstate.CommitChanges, erro
 		}
 	}
 	return commits, err
-}
-
-// pardonStacked lets through commits without trailers that are on the work
-// branch of the very claim that refused them: this branch builds on that one.
-func (g *gate) pardonStacked(ctx context.Context, refused []refusal) ([]refusal, error) {
-	var wanted []string
-	for _, r := range refused {
-		if c := r.verdict.Claim; c != nil && c.Branch != "" && c.Branch != r.origin.Branch {
-			wanted = append(wanted, gitstate.BranchRef("", c.Branch))
-		}
-	}
-	if len(wanted) == 0 || g.ws.Repo.Offline() {
-		return refused, nil
-	}
-	refs, err := g.ws.Repo.FetchRefs(ctx, g.ws.Remote, slices.Compact(slices.Sorted(slices.Values(wanted)))...)
-	if err != nil {
-		return refused, err
-	}
-	onBranch := map[string]map[gitstate.ID]bool{}
-	for _, ref := range refs {
-		name, _ := gitstate.BranchName(ref.Name)
-		onBranch[name] = map[gitstate.ID]bool{}
-		for c, err := range g.ws.Repo.Walk(ctx, gitstate.Range{Tips: []gitstate.ID{ref.ID}, Except: []gitstate.ID{g.ws.Default.ID}}) {
-			if err != nil {
-				return refused, err
-			}
-			onBranch[name][c.ID] = true
-		}
-	}
-	return slices.DeleteFunc(refused, func(r refusal) bool {
-		if r.verdict.Claim == nil || !onBranch[r.verdict.Claim.Branch][r.commit] {
-			return false
-		}
-		r.origin.Branch = r.verdict.Claim.Branch
-		return g.passes(r.unit, r.change.Path)
-	}), nil
 }
 
 // Locate finds the commit that a revision names. A branch that a single-branch or
@@ -151,7 +114,7 @@ func RemoteTip(ctx context.Context, ws *workspace.Workspace, branch string) (git
 // Revisions judges the commits that head has and base lacks. head defaults to
 // HEAD, and branch to the branch that head names.
 func Revisions(ctx context.Context, ws *workspace.Workspace, base, head, branch string) (*Report, error) {
-	span := Span{Branch: branch, Final: true}
+	span := Span{Branch: branch}
 	var baseErr, headErr error
 	span.Base, baseErr = Locate(ctx, ws, base)
 	span.Head, headErr = Locate(ctx, ws, cmp.Or(head, "HEAD"))
@@ -164,5 +127,6 @@ func Revisions(ctx context.Context, ws *workspace.Workspace, base, head, branch 
 		span.Branch, _ = gitstate.BranchName(strings.TrimPrefix(strings.TrimPrefix(head, "refs/remotes/"), ws.Remote+"/"))
 	}
 	span.Landing = Lands(ws, span.Branch)
+	span.Landed, span.Final = span.Landing, !span.Landing
 	return Commits(ctx, ws, span)
 }

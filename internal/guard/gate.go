@@ -22,6 +22,7 @@ type gate struct {
 	policy *policy.Policy
 	// broken is why the policy in force cannot be read. Only its repair may pass.
 	broken error
+	view   *gitstate.View
 	state  *gitstate.State
 	judge  *ownership.Judge
 	report *Report
@@ -30,19 +31,24 @@ type gate struct {
 }
 
 // newGate reads the policy from base, or from the working tree until base has one.
-func newGate(ctx context.Context, ws *workspace.Workspace, base gitstate.ID, state *gitstate.State) (*gate, error) {
+// With no view, only ownership is judged.
+func newGate(ctx context.Context, ws *workspace.Workspace, base gitstate.ID, v *gitstate.View) (*gate, error) {
+	if v == nil {
+		v = &gitstate.View{State: gitstate.NewState()}
+	}
+	state := v.State
 	p, err := ws.Policies.At(ctx, base)
 	if err == nil && p.ID == "" {
 		p, err = ws.Policies.Worktree(ctx)
 	}
-	g := &gate{ws: ws, policy: p, state: state, report: newReport()}
+	g := &gate{ws: ws, policy: p, view: v, state: state, report: newReport()}
 	if fault.Is(err, policy.CodeInvalid) {
 		g.policy, g.broken, err = &policy.Policy{}, err, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	g.judge = &ownership.Judge{Map: g.policy.Ownership(), State: state, Now: ws.Now()}
+	g.judge = &ownership.Judge{Map: g.policy.Ownership(), State: state, Now: ws.Now(), Default: ws.Default.Name}
 	return g, nil
 }
 
@@ -126,6 +132,10 @@ func (g *gate) explain(path string, o ownership.Origin, v ownership.Verdict) Fin
 		f.Message = path + " is held by " + v.Claim.Agent
 		f.Details = []string{v.Claim.Line(now, v.Claim.Covering(path))}
 		f.Hint = "leave that file out of this change, or wait for it: " + claim + " --wait 30m"
+		if v.Claim.Agent == o.Author.Agent && (g.ws.Repo.Top == "" || g.ws.Actor().Holds(v.Claim)) {
+			f.Hint = "if that claim is yours, the commit lacks its trailer: git commit --amend --no-edit --trailer " +
+				plain.Shell(landing.TaskTrailer+": "+v.Claim.Task)
+		}
 	case v.Reason == ownership.Locked:
 		f.Message = path + " is locked: only " + plain.List(v.Rule.Owners, 5) + " may change it"
 		f.Hint = "leave that file out of this change, and ask an owner to make it"

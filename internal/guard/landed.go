@@ -3,10 +3,12 @@ package guard
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/githarness/githarness/claims"
 	"github.com/githarness/githarness/claims/ownership"
@@ -22,8 +24,10 @@ import (
 type source struct {
 	branch string // empty for a pull request whose branch is gone or in a fork
 	tip    gitstate.ID
-	byPath map[string][]sourceChange
-	net    map[string]gitstate.Change // read when first needed
+	// published says that it is where others can see it, and so has been through a gate.
+	published bool
+	byPath    map[string][]sourceChange
+	net       map[string]gitstate.Change // read when first needed
 }
 
 type sourceChange struct {
@@ -43,47 +47,102 @@ func (g *gate) passes(u unit, path string) bool {
 	return err == nil && j.outcome() != ownership.Refuse
 }
 
-func (g *gate) pardonLanded(ctx context.Context, base gitstate.ID, refused []refusal) ([]refusal, error) {
+// pardon returns the refusals that stand once the changes have been traced.
+func (g *gate) pardon(ctx context.Context, s Span, refused []refusal) ([]refusal, error) {
 	changes := make([]gitstate.Change, len(refused))
 	for i, r := range refused {
 		changes[i] = r.change
 	}
-	t, err := g.trace(ctx, base, changes)
+	t, err := g.trace(ctx, s, changes)
 	if err != nil {
 		return refused, err
 	}
-	works, err := claims.Unmerged(g.state, g.ws.Now())
-	return slices.DeleteFunc(refused, func(r refusal) bool {
-		// What a release recorded was under a claim, even if its branch is gone.
-		if r.verdict.Outcome == ownership.Refuse && len(r.findings) == 1 && slices.ContainsFunc(works, func(w *claims.Work) bool { return landing.Records(w, r.change, t.digests) }) {
-			return true
+	refused = slices.DeleteFunc(refused, func(r refusal) bool {
+		return slices.ContainsFunc(t.sources, func(from *source) bool { return t.passedOn(ctx, from, s, r) })
+	})
+	switch {
+	case len(refused) == 0:
+		return nil, nil
+	case s.Landing:
+		return t.pardonReleased(ctx, refused)
+	}
+	return t.pardonBackports(ctx, s, refused)
+}
+
+// passedOn reports whether a refused change is one that a source has and that
+// passes there. Short of a landing only the very same commit counts, which is a
+// branch that builds on another.
+func (t *tracer) passedOn(ctx context.Context, from *source, s Span, r refusal) bool {
+	origins := t.origins(ctx, from, r.commit, r.change)
+	if len(origins) == 0 || !s.Landing && (origins[0].commit.ID != r.commit || from.branch == "" || from.branch == s.Branch || !from.published) {
+		return false
+	}
+	return !slices.ContainsFunc(origins, func(c sourceChange) bool {
+		u := t.unitOf(*c.commit, from.branch)
+		u.origin.Settled, u.origin.CannotClaim = from.published && !s.Final, u.origin.CannotClaim || from.branch == ""
+		return !t.passes(u, r.change.Path)
+	})
+}
+
+// releaseMemory is how far back the log is searched for the release of landed work.
+const releaseMemory = 30 * 24 * time.Hour
+
+// pardonReleased lets through what a release recorded: it was under a claim, even
+// if its branch is gone.
+func (t *tracer) pardonReleased(ctx context.Context, refused []refusal) ([]refusal, error) {
+	if t.view.Tip == "" {
+		return refused, nil
+	}
+	for e, err := range t.ws.Log.History(ctx, t.view, claims.KindRelease) {
+		if err != nil || len(refused) == 0 || t.ws.Now().Sub(e.Time) > releaseMemory {
+			return refused, err
 		}
-		return slices.ContainsFunc(t.sources, func(s *source) bool {
-			from := t.origins(ctx, s, r.commit, r.change)
-			return len(from) > 0 && !slices.ContainsFunc(from, func(c sourceChange) bool {
-				u := g.unitOf(*c.commit, s.branch)
-				u.origin.Landing, u.origin.CannotClaim = true, u.origin.CannotClaim || s.branch == ""
-				return !g.passes(u, r.change.Path)
+		if recorded := claims.ChangesIn(e.Event); recorded != nil {
+			refused = slices.DeleteFunc(refused, func(r refusal) bool {
+				return r.verdict.Outcome == ownership.Refuse && r.verdict.Reason != ownership.Locked && len(r.findings) == 1 && landing.Records(recorded, r.change, t.digests)
 			})
+		}
+	}
+	return refused, nil
+}
+
+// pardonBackports lets through a cherry-pick of what is on the default branch.
+func (t *tracer) pardonBackports(ctx context.Context, s Span, refused []refusal) ([]refusal, error) {
+	var paths []string
+	for _, r := range refused {
+		paths = append(paths, r.change.Path)
+	}
+	landed, err := t.ws.Repo.Commits(ctx, gitstate.Range{Tips: []gitstate.ID{t.ws.Default.ID}, Except: []gitstate.ID{s.Head}}, gitstate.OwnEdits, paths...)
+	for _, c := range landed {
+		if err != nil || !slices.ContainsFunc(refused, func(r refusal) bool { return r.origin.Authored.Equal(c.Author.When) }) {
+			continue
+		}
+		var digests landing.Digests
+		digests, err = landing.Digest(ctx, t.ws.Repo, c.Changes)
+		maps.Copy(t.digests, digests)
+		refused = slices.DeleteFunc(refused, func(r refusal) bool {
+			return r.origin.Authored.Equal(c.Author.When) && slices.ContainsFunc(c.Changes, func(original gitstate.Change) bool { return t.same(original, r.change) })
 		})
-	}), err
+	}
+	return refused, err
+}
+
+func (t *tracer) same(a, b gitstate.Change) bool {
+	return a.Path == b.Path && (a.To == b.To || t.digests.Of(a) == t.digests.Of(b) && t.digests.Of(a) != 0)
 }
 
 // origins returns the commits of a source that a landed change came from.
 func (t *tracer) origins(ctx context.Context, s *source, commit gitstate.ID, change gitstate.Change) []sourceChange {
-	same := func(other gitstate.Change) bool {
-		return other.To == change.To || t.digests.Of(other) == t.digests.Of(change) && t.digests.Of(change) != 0
-	}
 	all := s.byPath[change.Path]
 	if i := slices.IndexFunc(all, func(c sourceChange) bool { return c.commit.ID == commit }); i >= 0 {
 		return all[i : i+1] // merged
 	}
 	for i, c := range all {
-		if c.change.From == change.From && c.change.To == change.To || c.change.To != change.To && same(c.change) {
+		if c.change.From == change.From && c.change.To == change.To || c.change.To != change.To && t.same(c.change, change) {
 			return all[i : i+1] // rebased
 		}
 	}
-	if len(all) > 0 && same(t.netChange(ctx, s, change.Path)) {
+	if len(all) > 0 && t.same(t.netChange(ctx, s, change.Path), change) {
 		return all // squashed
 	}
 	return nil
@@ -102,16 +161,14 @@ func (t *tracer) netChange(ctx context.Context, s *source, path string) gitstate
 			s.net[c.Path] = c
 		}
 	}
-	if c, ok := s.net[path]; ok {
-		return c
-	}
-	return gitstate.Change{From: "none", To: "none"}
+	return s.net[path]
 }
 
 // trace finds the branches that have unlanded commits on the changed paths.
-func (g *gate) trace(ctx context.Context, base gitstate.ID, changes []gitstate.Change) (*tracer, error) {
+func (g *gate) trace(ctx context.Context, span Span, changes []gitstate.Change) (*tracer, error) {
+	base := span.Base
 	t := &tracer{gate: g, base: base}
-	candidates, err := g.candidates(ctx)
+	candidates, err := g.candidates(ctx, span)
 	if err != nil {
 		return nil, err
 	}
@@ -168,14 +225,14 @@ const recentRequests = 100
 
 // candidates lists the work branches here and on the remote, and the newest pull
 // requests that are neither.
-func (g *gate) candidates(ctx context.Context) ([]*source, error) {
+func (g *gate) candidates(ctx context.Context, span Span) ([]*source, error) {
 	repo, patterns := g.ws.Repo, []string{gitstate.BranchRef("", "*"), "refs/pull/*", "refs/merge-requests/*"}
 	refs, err := repo.ListRefs(ctx, "", append(patterns, gitstate.BranchRef(cmp.Or(g.ws.Remote, "origin"), "*"))...)
 	if err != nil {
 		return nil, err
 	}
 	local := len(refs)
-	if g.ws.Remote != "" && !repo.Offline() {
+	if g.ws.Remote != "" && !repo.Offline() && !span.local {
 		remote, _ := repo.ListRefs(ctx, g.ws.Remote, patterns...) // without it, what is here must do
 		refs = append(refs, remote...)
 	}
@@ -187,11 +244,12 @@ func (g *gate) candidates(ctx context.Context) ([]*source, error) {
 			name, isBranch = strings.CutPrefix(ref.Name, gitstate.BranchRef(g.ws.Remote, ""))
 		}
 		parts := strings.Split(ref.Name, "/")
-		switch s := (&source{tip: ref.ID}); {
-		case isBranch && name != "HEAD" && !Lands(g.ws, name) && !known[name+" "+string(ref.ID)]:
-			s.branch, known[name+" "+string(ref.ID)], known[string(ref.ID)] = name, true, true
+		s := &source{tip: ref.ID, published: g.ws.Remote == "" || i >= local || !strings.HasPrefix(ref.Name, gitstate.BranchRef("", ""))}
+		switch key := fmt.Sprint(name, " ", ref.ID, s.published); {
+		case isBranch && name != "HEAD" && !Lands(g.ws, name) && !known[key]:
+			s.branch, known[key], known[string(ref.ID)] = name, true, true
 			branches, remote[ref.ID] = append(branches, s), i >= local
-		case !isBranch && len(parts) == 4 && parts[3] == "head":
+		case !isBranch && span.Landing && len(parts) == 4 && parts[3] == "head":
 			number[s], _ = strconv.Atoi(parts[2])
 			requests, remote[ref.ID] = append(requests, s), i >= local
 		}
@@ -205,7 +263,7 @@ func (g *gate) candidates(ctx context.Context) ([]*source, error) {
 			missing = append(missing, s.tip)
 		}
 	}
-	if repo.Deepen(ctx, g.ws.Remote, missing...) != nil {
+	if repo.FetchCommits(ctx, g.ws.Remote, missing...) != nil {
 		all = slices.DeleteFunc(all, func(s *source) bool { return remote[s.tip] })
 	}
 	return all, nil

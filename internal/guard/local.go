@@ -115,7 +115,7 @@ func (c localChange) keepAlive(ctx context.Context, ws *workspace.Workspace, loc
 	if !c.active {
 		return local, nil
 	}
-	after, err := claiming.KeepAlive(ctx, ws, local.View, local.Held)
+	after, err := claiming.KeepAlive(ctx, ws, local.View, local.Held, local.Paths())
 	if fault.Refused.Has(err) {
 		after, err = ws.Log.Read(ctx) // the claim turned out to be lost
 	}
@@ -130,18 +130,14 @@ func (c localChange) keepAlive(ctx context.Context, ws *workspace.Workspace, loc
 }
 
 func (c localChange) judge(ctx context.Context, ws *workspace.Workspace, v *gitstate.View) (*Local, error) {
-	state := gitstate.NewState()
-	if v != nil {
-		state = v.State
-	}
-	g, err := newGate(ctx, ws, ws.Default.ID, state)
+	g, err := newGate(ctx, ws, ws.Default.ID, v)
 	if err != nil {
 		return nil, err
 	}
 	if v != nil {
 		g.report.Fresh, g.report.Seen = v.Fresh, v.Seen
 	}
-	who, err := callerIn(ws, state, c.pending.Branch, pathsOf(c.changes))
+	who, err := callerIn(ws, g.state, c.pending.Branch, pathsOf(c.changes))
 	if err != nil {
 		return nil, err
 	}
@@ -151,14 +147,34 @@ func (c localChange) judge(ctx context.Context, ws *workspace.Workspace, v *gits
 		u.commit, u.message = "", cmp.Or(c.message, u.message)
 	}
 	var pardon func([]refusal) ([]refusal, error)
-	if c.staged && Lands(ws, c.pending.Branch) {
-		pardon = func(refused []refusal) ([]refusal, error) { return g.pardonLanded(ctx, ws.Repo.Head, refused) }
+	if c.staged {
+		pardon = func(refused []refusal) ([]refusal, error) { return g.pardonStaged(ctx, c.pending.Branch, refused) }
 	}
 	err = g.all([]unit{u}, pardon)
 	if i := slices.IndexFunc(c.changes, func(c gitstate.Change) bool { return c.Path == policy.File }); i >= 0 && c.staged && err == nil {
 		err = g.checkPolicy(ctx, c.changes[i].To)
 	}
 	return &Local{Report: g.report, View: v, Policy: g.policy, Held: who.held}, err
+}
+
+// pardonStaged lets through a file that is being put back as the default branch
+// had it, which is how a refused commit is amended, and work that is landing.
+func (g *gate) pardonStaged(ctx context.Context, branch string, refused []refusal) ([]refusal, error) {
+	repo := g.ws.Repo
+	if repo.Head == "" {
+		return refused, nil
+	}
+	if g.ws.Default.ID != "" {
+		base, _ := repo.MergeBase(ctx, g.ws.Default.ID, repo.Head)
+		refused = slices.DeleteFunc(refused, func(r refusal) bool {
+			was, err := repo.Resolve(ctx, string(base)+":"+r.change.Path)
+			return base != "" && err == nil && was == r.change.To && r.change.From != r.change.To
+		})
+	}
+	if len(refused) == 0 || !Lands(g.ws, branch) {
+		return refused, nil
+	}
+	return g.pardon(ctx, Span{Base: repo.Head, Landing: true, local: true}, refused)
 }
 
 func pathsOf(changes []gitstate.Change) []string {
@@ -212,7 +228,7 @@ func staged(ctx context.Context, ws *workspace.Workspace, change localChange) (*
 		return nil, err
 	}
 	if change.pending = pending; pending.Merging() {
-		if change.changes, err = ws.Repo.MergeEdits(ctx, pending); err != nil {
+		if change.changes, err = ws.Repo.MergeEdits(ctx, pending, false); err != nil {
 			return nil, err
 		}
 	}
@@ -225,12 +241,15 @@ func staged(ctx context.Context, ws *workspace.Workspace, change localChange) (*
 // Work judges everything here that is not on the default branch: the commits,
 // and the changes that are not committed.
 func Work(ctx context.Context, ws *workspace.Workspace) (*Report, error) {
-	dirty, err := ws.Repo.Uncommitted(ctx)
+	dirty, err := uncommitted(ctx, ws)
+	if err == nil && ws.Default.ID == "" && !ws.Repo.Offline() {
+		_, err = ws.LearnDefault(ctx)
+	}
 	v, freshness, viewErr := ws.View(ctx)
 	if err = cmp.Or(err, viewErr, freshness.Unreached); err != nil {
 		return nil, err
 	}
-	g, err := newGate(ctx, ws, ws.Default.ID, v.State)
+	g, err := newGate(ctx, ws, ws.Default.ID, v)
 	if err != nil {
 		return nil, err
 	}
@@ -244,6 +263,17 @@ func Work(ctx context.Context, ws *workspace.Workspace) (*Report, error) {
 		_, err = g.span(ctx, Span{Base: ws.Default.ID, Head: ws.Repo.Head, Branch: ws.Repo.Branch, Landing: Lands(ws, ws.Repo.Branch)})
 	}
 	return g.report, cmp.Or(err, g.all([]unit{u}, nil))
+}
+
+// uncommitted lists the changed paths, apart from what a merge in progress brings in.
+func uncommitted(ctx context.Context, ws *workspace.Workspace) ([]string, error) {
+	dirty, err := ws.Repo.Uncommitted(ctx)
+	pending, pendingErr := ws.Repo.Pending(ctx)
+	if err = cmp.Or(err, pendingErr); err != nil || !pending.Merging() {
+		return dirty, err
+	}
+	edits, err := ws.Repo.MergeEdits(ctx, pending, true)
+	return pathsOf(edits), err
 }
 
 // Message adds to a commit message the trailers that say whose the commit is.
@@ -301,8 +331,26 @@ func stamp(ctx context.Context, ws *workspace.Workspace, file string) error {
 	if !who.origin.Author.Person && len(gitstate.Trailers(string(message), landing.AgentTrailer)) == 0 {
 		trailers = append(trailers, landing.AgentTrailer+": "+who.origin.Author.Agent)
 	}
+	if len(who.origin.Tasks) == 0 && pending.Branch == ws.Default.Name && needsClaim(ctx, ws, who.origin.Author) {
+		// No branch will tie this commit to a claim made afterwards, so it names
+		// the task that such a claim will have.
+		who.origin.Tasks = []string{claiming.OwnTaskName(ws, "")}
+	}
 	for _, task := range who.origin.Tasks {
 		trailers = append(trailers, landing.TaskTrailer+": "+task)
 	}
 	return ws.Repo.AddTrailers(ctx, file, trailers)
+}
+
+// needsClaim reports whether a staged path is shared or somebody else's.
+func needsClaim(ctx context.Context, ws *workspace.Workspace, author ownership.Author) bool {
+	p, err := ws.Policy(ctx)
+	if err != nil || len(p.Owners) == 0 {
+		return false
+	}
+	staged, _ := ws.Repo.Staged(ctx, ws.Repo.Head)
+	return slices.ContainsFunc(staged, func(c gitstate.Change) bool {
+		rule := p.Ownership().Rule(c.Path)
+		return rule != nil && len(rule.Owners) > 0 && !rule.Is(ownership.Anyone) && !p.Ownership().Owns(rule, author)
+	})
 }

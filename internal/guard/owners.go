@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/githarness/githarness/claims/ownership"
@@ -97,13 +96,11 @@ func Files(ctx context.Context, ws *workspace.Workspace, args []string) ([]strin
 		if err != nil {
 			return nil, err
 		}
-		last := patterns[len(patterns)-1]
 		var found []string
-		if _, single := last.Literal(); !single {
-			if found, err = ws.Repo.Files(ctx, last.Roots()...); err != nil {
+		if _, single := patterns[0].Literal(); !single || len(patterns) > 1 {
+			if found, err = ws.Tracked(ctx, patterns); err != nil {
 				return nil, err
 			}
-			found = slices.DeleteFunc(found, func(file string) bool { return !last.Match(file) })
 		}
 		if len(found) == 0 {
 			self, isPath := patterns[0].Literal()

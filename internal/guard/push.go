@@ -72,17 +72,22 @@ func Push(ctx context.Context, ws *workspace.Workspace, updates []Update) (*Repo
 	if len(updates) == 0 {
 		return newReport(), nil
 	}
-	tip, err := RemoteTip(ctx, ws, ws.Default.Name)
-	if ws.Default.ID = tip; err != nil || tip == "" {
-		return newReport(), err // with no default branch yet, nothing is a change to it
-	}
-	state := gitstate.NewState()
-	if v, err := ws.Log.Fetch(ctx); err == nil {
-		state = v.State
-	} else if !fault.Is(err, gitstate.CodeNoLog) {
+	branches, err := ws.LearnDefault(ctx)
+	if err != nil {
 		return nil, err
 	}
-	g, err := newGate(ctx, ws, tip, state)
+	if ws.Default.ID == "" {
+		report := newReport()
+		if len(branches) > 0 && !slices.ContainsFunc(updates, func(u Update) bool { return u.span(ws).Landing }) {
+			report.notice("this push was not judged: there is no default branch %s to compare it with; set default_branch in %s", ws.Default.Name, policy.File)
+		}
+		return report, nil
+	}
+	v, err := ws.Log.Fetch(ctx)
+	if err != nil && !fault.Is(err, gitstate.CodeNoLog) {
+		return nil, err
+	}
+	g, err := newGate(ctx, ws, ws.Default.ID, v)
 	if err != nil {
 		return nil, err
 	}
@@ -92,11 +97,8 @@ func Push(ctx context.Context, ws *workspace.Workspace, updates []Update) (*Repo
 		if span.Branch == ws.Default.Name && g.policy.Gates.PeopleMerge && !ws.Me.Person() {
 			g.refuseAgentMerge(ws.Me.Agent)
 		}
-		if base, _ := ws.Repo.MergeBase(ctx, tip, u.To); base == "" && ws.Repo.Shallow() {
-			err = ws.Repo.Deepen(ctx, ws.Remote, tip)
-		}
-		if _, spanErr := g.span(ctx, span); cmp.Or(err, spanErr) != nil {
-			return nil, cmp.Or(err, spanErr)
+		if _, err := g.span(ctx, span); err != nil {
+			return nil, err
 		}
 	}
 	return g.report, nil
@@ -122,15 +124,14 @@ func Pusher() string {
 // Receive judges a push on the server: the code by the verdict, and the log by
 // replaying it.
 func Receive(ctx context.Context, ws *workspace.Workspace, updates []Update, login string) (*Report, error) {
-	state := gitstate.NewState()
+	var v *gitstate.View
 	if slices.ContainsFunc(updates, Update.carriesCode) {
-		if v, err := ws.Log.Fetch(ctx); err == nil {
-			state = v.State
-		} else if !fault.Is(err, gitstate.CodeNoLog) {
+		var err error
+		if v, err = ws.Log.Fetch(ctx); err != nil && !fault.Is(err, gitstate.CodeNoLog) {
 			return nil, err
 		}
 	}
-	g, err := newGate(ctx, ws, ws.Default.ID, state)
+	g, err := newGate(ctx, ws, ws.Default.ID, v)
 	if err != nil {
 		return nil, err
 	}
@@ -225,7 +226,7 @@ func (g *gate) checkMerger(ctx context.Context, commits []gitstate.CommitChanges
 	if len(commits) == 0 {
 		return nil
 	}
-	t, err := g.trace(ctx, g.ws.Default.ID, changes)
+	t, err := g.trace(ctx, Span{Base: g.ws.Default.ID, Landing: true}, changes)
 	for _, c := range commits {
 		if err == nil && !slices.ContainsFunc(t.sources, func(s *source) bool { return len(t.origins(ctx, s, c.ID, c.Changes[0])) > 0 }) {
 			g.refuseAgentMerge(gitstate.Trailers(c.Message, landing.AgentTrailer)[0])

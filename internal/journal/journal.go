@@ -73,7 +73,7 @@ func Note(ctx context.Context, ws *workspace.Workspace, text, task string, paths
 	noted := &Noted{Recorded: outcome.Recorded, Events: []Event{Describe(outcome.Entries[0])}}
 	if viewErr == nil && !outcome.Queued && task != "" {
 		if c, _ := claims.Get(v.State, task); c != nil {
-			if _, err := claiming.KeepAlive(ctx, ws, v, []*claims.Claim{c}); err != nil {
+			if _, err := claiming.KeepAlive(ctx, ws, v, []*claims.Claim{c}, nil); err != nil {
 				noted.Warning = err.Error()
 			}
 		}

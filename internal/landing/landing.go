@@ -127,10 +127,10 @@ func hasRun(changes []gitstate.Change, digests Digests, lines string) bool {
 	return false
 }
 
-// Records reports whether a change is the one that the work recorded for its path.
-func Records(w *claims.Work, c gitstate.Change, digests Digests) bool {
-	return w.Changes != nil && slices.ContainsFunc(w.Changes.Files, func(f claims.FileChange) bool {
-		return f.Path == c.Path && (f.To == abbreviate(c.To) || f.Lines != "" && f.Lines == Spell(digests.Of(c)))
+// Records reports whether a change is the one that a release recorded for its path.
+func Records(recorded *claims.Changes, c gitstate.Change, digests Digests) bool {
+	return slices.ContainsFunc(recorded.Files, func(f claims.FileChange) bool {
+		return f.Path == c.Path && (f.To == abbreviate(c.To) && f.From == abbreviate(c.From) || f.Lines != "" && f.Lines == Spell(digests.Of(c)))
 	})
 }
 

@@ -22,7 +22,9 @@ const File = ".githarness.toml"
 type Policy struct {
 	Remote     string   `json:"remote,omitempty"`
 	Repository []string `json:"repository,omitempty"`
-	Lease      Duration `json:"lease,omitempty"`
+	// DefaultBranch is for clones in which git does not know it.
+	DefaultBranch string   `json:"default_branch,omitempty"`
+	Lease         Duration `json:"lease,omitempty"`
 	// Approvers, if any are listed, are the only people who may approve.
 	Approvers []string `json:"approvers,omitempty"`
 

@@ -124,18 +124,13 @@ func prepareRemote(ctx context.Context, ws *workspace.Workspace, chosen bool, r 
 			}
 		}
 	}
-	head, hasBranches, err := ws.Repo.RemoteHead(ctx, ws.Remote)
+	branches, err := ws.LearnDefault(ctx)
 	if err != nil {
 		return err
 	}
-	if !hasBranches && ws.Hosted() {
+	if len(branches) == 0 && ws.Hosted() {
 		return fault.Input.New("empty_remote", "%s has no branch yet, and a host would make the log its default branch", ws.Remote).
 			Next("push your default branch first, then run githarness init")
-	}
-	if head != "" && head != ws.Default.Name && head != gitstate.LogBranch {
-		if err := ws.Repo.SetConfig(ctx, "githarness.defaultbranch", head); err != nil {
-			return err
-		}
 	}
 	if before != "" && before != ws.Remote {
 		r.Left = before
@@ -161,6 +156,15 @@ func writePolicy(ctx context.Context, ws *workspace.Workspace, newHome bool) (bo
 		}
 		if text == "" {
 			text = starter(lockfiles(files))
+		}
+		// Clones take main for granted. With nothing to go by, it is the branch at hand.
+		if name := ws.Default.Name; newHome && current.DefaultBranch == "" {
+			if known, _ := ws.Repo.Resolve(ctx, gitstate.BranchRef("", name)); ws.Default.ID == "" && known == "" {
+				name = ws.Repo.Branch
+			}
+			if name != "main" && name != "" {
+				text = policy.SetKey(text, "default_branch", policy.Value(name))
+			}
 		}
 		if ws.Remote != "" && (newHome || current.Remote == "") {
 			text = policy.SetKey(text, "repository", policy.Value(ws.Repository(ws.Remote)))

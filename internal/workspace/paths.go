@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -115,7 +116,7 @@ func (w *Workspace) spell(ctx context.Context, arg string) ([]string, error) {
 		if slash {
 			glob += "/**"
 		}
-		return []string{glob}, err
+		return w.withFolders(ctx, glob), err
 	}
 	self := pattern.Escape(literal)
 	switch base := path.Base(literal); {
@@ -126,6 +127,24 @@ func (w *Workspace) spell(ctx context.Context, arg string) ([]string, error) {
 		return []string{self, self + "/**"}, err
 	}
 	return []string{self + "/**"}, err
+}
+
+// withFolders spells out braces if an alternative is a bare path that may be a
+// folder, which would otherwise mean only the name and nothing in it.
+func (w *Workspace) withFolders(ctx context.Context, glob string) []string {
+	p, _ := pattern.Parse(glob) // the caller reports a bad one
+	var spelt []string
+	for _, alt := range p.Alternatives() {
+		texts := []string{alt}
+		if one, _ := pattern.Parse(alt); !IsGlob(alt) && one.String() != "" {
+			texts, _ = w.AtRoot().spell(ctx, alt)
+		}
+		spelt = append(spelt, texts...)
+	}
+	if slices.Equal(spelt, p.Alternatives()) || p.String() == "" {
+		return []string{glob}
+	}
+	return spelt
 }
 
 // maybeSubmodule reports whether git could see the folder as a single entry.
@@ -210,4 +229,16 @@ func (w *Workspace) AtRoot() *Workspace {
 	root := *w
 	root.prefix = ""
 	return &root
+}
+
+// Tracked lists the tracked files that any of the patterns match.
+func (w *Workspace) Tracked(ctx context.Context, patterns []pattern.Pattern) ([]string, error) {
+	var roots []string
+	for _, p := range patterns {
+		roots = append(roots, p.Roots()...)
+	}
+	files, err := w.Repo.Files(ctx, roots...)
+	return slices.DeleteFunc(files, func(file string) bool {
+		return !slices.ContainsFunc(patterns, func(p pattern.Pattern) bool { return p.Match(file) })
+	}), err
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/plain"
 	"github.com/githarness/githarness/internal/policy"
@@ -22,29 +23,40 @@ const CodeWrongRemote = "wrong_remote"
 
 func (w *Workspace) chooseRemote(ctx context.Context, asked string) error {
 	remotes := w.Repo.Remotes()
-	if name := cmp.Or(asked, os.Getenv("GITHARNESS_REMOTE"), w.Repo.Config(RemoteSetting)); name != "" {
-		if !slices.Contains(remotes, name) {
-			class := fault.Remote
-			if asked != "" {
-				class = fault.Input
-			}
-			return class.New(CodeWrongRemote, "this clone has no remote named %s, so claims are unknown", name).
-				Next("add it with git remote add, or choose another with githarness init --remote NAME")
-		}
+	name := cmp.Or(asked, os.Getenv("GITHARNESS_REMOTE"), w.Repo.Config(RemoteSetting))
+	if slices.Contains(remotes, name) {
 		w.Remote, w.chosen = name, true
+		return nil
+	}
+	if name != "" {
+		gone := fault.Remote.New(CodeWrongRemote, "this clone has no remote named %s, so claims are unknown", name).
+			Next("add it with git remote add, or choose another with githarness init --remote NAME")
+		if asked != "" {
+			gone.Class = fault.Input
+			return gone
+		}
+		// It may only have been renamed. If not, what needs the log will fail.
+		if i := slices.IndexFunc(remotes, func(other string) bool { return w.isRepository(other, w.draft(ctx).Repository) }); i >= 0 {
+			w.Remote = remotes[i]
+		} else {
+			w.missing = gone
+		}
 		return nil
 	}
 	// The remotes of a bare repository are where it was copied from: it is a server.
 	if len(remotes) == 0 || w.Repo.Top == "" {
 		return nil
 	}
+	if !slices.Contains(remotes, "origin") {
+		// A local log is not published to just any remote that gets added.
+		if local, err := w.Repo.Resolve(ctx, gitstate.BranchRef("", gitstate.LogBranch)); err != nil || local != "" && w.draft(ctx).Remote == "" {
+			return err
+		}
+	}
 	if w.Remote = remotes[0]; len(remotes) == 1 {
 		return nil
 	}
-	p, err := w.Policies.Worktree(ctx)
-	if err != nil {
-		p = &policy.Policy{} // whatever needs the policy will report it
-	}
+	p := w.draft(ctx)
 	homes := slices.DeleteFunc(slices.Clone(remotes), func(name string) bool { return !w.isRepository(name, p.Repository) })
 	if len(homes) == 0 {
 		homes = remotes
@@ -129,8 +141,8 @@ func (w *Workspace) CheckRemote(ctx context.Context) error { return w.checkHome(
 // checkHome keeps a clone from coordinating in the wrong place: on a fork's copy
 // of the log, or locally because its remote is gone.
 func (w *Workspace) checkHome(ctx context.Context, recorded string) error {
-	if w.chosen || w.Repo.Top == "" {
-		return nil
+	if w.missing != nil || w.chosen || w.Repo.Top == "" {
+		return w.missing
 	}
 	p, err := w.Policy(ctx)
 	if fault.Is(err, policy.CodeInvalid) {

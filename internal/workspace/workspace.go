@@ -5,6 +5,7 @@ package workspace
 import (
 	"context"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/githarness/githarness/claims"
@@ -37,8 +38,9 @@ type Workspace struct {
 	Me      identity.Identity
 	Now     func() time.Time
 
-	prefix string // the caller's folder, from the root
-	chosen bool   // somebody picked Remote for this clone on purpose
+	prefix  string // the caller's folder, from the root
+	missing error  // the remote that was picked is gone
+	chosen  bool   // somebody picked Remote for this clone on purpose
 }
 
 // Open opens the repository around options.Dir. The caller must Close it.
@@ -58,7 +60,7 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 		err = w.chooseRemote(ctx, options.Remote)
 	}
 	if err == nil {
-		w.Default, err = repo.DefaultBranch(ctx, w.Remote)
+		w.Default, err = repo.DefaultBranch(ctx, w.Remote, func() string { return w.draft(ctx).DefaultBranch })
 	}
 	if err != nil {
 		repo.Close()
@@ -151,4 +153,37 @@ func (w *Workspace) Record(ctx context.Context, events ...gitstate.Event) (Outco
 		outcome.Recorded = Recorded{Queued: true, Why: receipt.Queued.Error()}
 	}
 	return outcome, err
+}
+
+// draft returns the working tree's policy for finding the remote and the default
+// branch. If it is invalid, whatever needs the policy will say so.
+func (w *Workspace) draft(ctx context.Context) *policy.Policy {
+	if p, err := w.Policies.Worktree(ctx); err == nil {
+		return p
+	}
+	return &policy.Policy{}
+}
+
+// LearnDefault asks the remote for its default branch, fetches it, and returns all
+// its branches. The name is kept for later commands.
+func (w *Workspace) LearnDefault(ctx context.Context) ([]gitstate.Ref, error) {
+	if w.Remote == "" {
+		return w.Repo.ListRefs(ctx, "", gitstate.BranchRef("", "*"))
+	}
+	head, branches, err := w.Repo.RemoteBranches(ctx, w.Remote)
+	if err != nil {
+		return nil, err
+	}
+	find := func(name string) int {
+		return slices.IndexFunc(branches, func(ref gitstate.Ref) bool { return ref.Name == gitstate.BranchRef("", name) })
+	}
+	if find(head) >= 0 && head != w.Default.Name {
+		w.Default.Name = head
+		_ = w.Repo.SetConfig(ctx, gitstate.DefaultBranchSetting, head) // else it is asked for again
+	}
+	w.Default.ID = ""
+	if i := find(w.Default.Name); i >= 0 {
+		w.Default.ID = branches[i].ID
+	}
+	return branches, w.Repo.FetchCommits(ctx, w.Remote, w.Default.ID)
 }
