@@ -8,6 +8,7 @@
 package claims
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -80,7 +81,8 @@ func Of(s *gitstate.State, a Actor) ([]*Claim, error) {
 	if a.Holder == "" {
 		return nil, nil
 	}
-	found, err := byTask(live().Mentioning(s, a.Holder))
+	mine, unbound := []byte(a.Holder), []byte(`"holder":""`)
+	found, err := byTask(live().Where(s, func(raw []byte) bool { return bytes.Contains(raw, mine) || bytes.Contains(raw, unbound) }))
 	return slices.DeleteFunc(found, func(c *Claim) bool { return !a.Holds(c) }), err
 }
 
@@ -190,7 +192,10 @@ type Actor struct {
 
 // Holds reports whether the actor may act for c.
 func (a Actor) Holds(c *Claim) bool {
-	return a.Holder != "" && c.Holder == a.Holder && (!a.Named || c.Agent == a.Agent)
+	if c.Holder == "" { // it was handed to an agent, whose worktree has not taken it up yet
+		return a.Holder != "" && c.Agent == a.Agent
+	}
+	return c.Holder == a.Holder && (!a.Named || c.Agent == a.Agent)
 }
 
 // Event starts an event by the actor.

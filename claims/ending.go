@@ -142,11 +142,6 @@ func endOf(c *Claim, e gitstate.Event, how How) End {
 	return end
 }
 
-// Close ends the whole of a claim as its holder would, for rules that build on claims.
-func Close(s *gitstate.State, c *Claim, e gitstate.Event) error {
-	return finish(s, c, endOf(c, e, ReleasedByHolder))
-}
-
 // finish takes the end's paths and resources out of the claim, and remembers them.
 func finish(s *gitstate.State, c *Claim, end End) error {
 	rest := *c

@@ -149,7 +149,7 @@ func planGrant(s *gitstate.State, e gitstate.Event) ([]gitstate.Event, error) {
 
 // changesNothing spares a push when the claim already is what was asked for.
 func changesNothing(c *Claim, e gitstate.Event, data grantData) bool {
-	return data.LeaseSeconds == 0 && !c.Due(e.Time) && !c.UntilMerged && (e.Text == "" || plain.Clip(e.Text, maxWhy) == c.Why) &&
+	return data.LeaseSeconds == 0 && c.Holder != "" && !c.Due(e.Time) && !c.UntilMerged && (e.Text == "" || plain.Clip(e.Text, maxWhy) == c.Why) &&
 		(data.Branch == "" || data.Branch == c.Branch) && (!data.Delegated || c.Delegated) &&
 		len(union(c.Paths, e.Paths)) == len(c.Paths) && len(union(c.Resources, data.Resources)) == len(c.Resources)
 }
@@ -274,7 +274,9 @@ func claimToExtend(s *gitstate.State, e gitstate.Event, by Actor) (Claim, error)
 		return Claim{}, noClaim(s, e.Task, by, e.Time)
 	case existing == nil:
 	case by.Holds(existing):
-		return *existing, nil
+		held := *existing
+		held.Holder = e.Holder
+		return held, nil
 	case e.Kind == KindResume:
 		moved := *existing
 		moved.Agent, moved.Holder = e.Agent, e.Holder
@@ -314,7 +316,7 @@ func displace(s *gitstate.State, e gitstate.Event, paths []pattern.Pattern, reso
 }
 
 // Transfer gives a task's claim to another agent with no gap. Until that agent
-// resumes it, no worktree holds it. It is for rules that build on claims.
+// renews it or adds to it, no worktree holds it. It is for rules that build on claims.
 func Transfer(s *gitstate.State, c *Claim, agent string, now time.Time) error {
 	moved := *c
 	moved.Agent, moved.Holder, moved.UntilMerged = agent, "", false

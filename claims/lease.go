@@ -63,6 +63,7 @@ func applyRenew(s *gitstate.State, e gitstate.Event) error {
 		return err
 	}
 	renewed := *c
+	renewed.Holder = e.Holder
 	renewed.LeaseSeconds, renewed.Branch, renewed.UntilMerged = data.LeaseSeconds, cmp.Or(c.Branch, data.Branch), false
 	renewed.Expires = e.Time.Add(renewed.Lease())
 	return put(s, renewed)

@@ -79,22 +79,32 @@ func applyRelease(s *gitstate.State, e gitstate.Event) error {
 			With(c.Line(e.Time, c.Holdings()...)).Next("release what it holds")
 	}
 	c.Branch = cmp.Or(c.Branch, data.Branch)
+	end := endOf(&c, e, ReleasedByHolder)
+	end.Paths, end.Resources = e.Paths, data.Resources
+	return release(s, c, end, data)
+}
+
+func release(s *gitstate.State, c Claim, end End, data releaseData) error {
 	if data.Unmerged != nil {
 		if !data.Commit.Valid() || data.Unmerged.Base != "" && !data.Unmerged.Base.Valid() {
 			return fmt.Errorf("release %s: its unmerged work names no commit", c.Task)
 		}
-		work := Work{Task: c.Task, Agent: c.Agent, Branch: c.Branch, Paths: e.Paths, At: e.Time, Commit: data.Commit, Changes: data.Unmerged}
+		work := Work{Task: c.Task, Agent: c.Agent, Branch: c.Branch, Paths: end.Paths, At: end.At, Commit: data.Commit, Changes: data.Unmerged}
 		if err := recordWork(s, work); err != nil {
 			return err
 		}
 	}
 	if data.WhenMerged {
-		c.UntilMerged, c.Expires = true, e.Time.Add(MaxLease)
+		c.UntilMerged, c.Expires = true, end.At.Add(MaxLease)
 		return put(s, c)
 	}
-	end := endOf(&c, e, ReleasedByHolder)
-	end.Paths, end.Resources = e.Paths, data.Resources
 	return finish(s, &c, end)
+}
+
+// Close ends the whole of a claim as its holder would, for rules that build on
+// claims. If there are unmerged changes at commit, it ends when they land.
+func Close(s *gitstate.State, c *Claim, e gitstate.Event, commit gitstate.ID, unmerged *Changes) error {
+	return release(s, *c, endOf(c, e, ReleasedByHolder), releaseData{Commit: commit, Unmerged: unmerged, WhenMerged: unmerged != nil})
 }
 
 func describeRelease(e gitstate.Event) string {

@@ -1,6 +1,7 @@
 package decisions
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -186,6 +187,12 @@ func BindingOn(s *gitstate.State, paths []pattern.Pattern) ([]*Decision, error) 
 		}
 	}
 	return newestFirst(list, err)
+}
+
+// Everywhere returns the decisions in force that bind the whole repository, newest first.
+func Everywhere(s *gitstate.State) ([]*Decision, error) {
+	found, err := table().Where(s, func(raw []byte) bool { return !bytes.Contains(raw, []byte(`"paths":[`)) })
+	return newestFirst(slices.DeleteFunc(found, func(d *Decision) bool { return d.Status != Accepted }), err)
 }
 
 // Guards returns the guards in force.

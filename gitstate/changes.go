@@ -17,6 +17,15 @@ type Change struct {
 	From, To ID
 }
 
+// Paths returns the changed paths.
+func Paths(changes []Change) []string {
+	paths := make([]string, len(changes))
+	for i, c := range changes {
+		paths[i] = c.Path
+	}
+	return paths
+}
+
 // CommitChanges is a commit with what it changes itself.
 type CommitChanges struct {
 	Commit

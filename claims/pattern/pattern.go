@@ -199,3 +199,15 @@ func compile(alt string) (string, error) {
 	}
 	return out.String(), nil
 }
+
+// Files returns a pattern for each of the paths, leaving out any whose name no
+// pattern can spell.
+func Files(paths []string) []Pattern {
+	var patterns []Pattern
+	for _, path := range paths {
+		if p, err := Parse(Escape(path)); err == nil {
+			patterns = append(patterns, p)
+		}
+	}
+	return patterns
+}

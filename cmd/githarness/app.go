@@ -42,7 +42,8 @@ func (a *app) commands() []*cli.Command {
 		a.claimCommand(), a.renewCommand(), a.releaseCommand(), a.statusCommand(),
 		a.ownersCommand(), a.checkCommand(), a.ciCommand(), a.overrideCommand(),
 		a.noteCommand(), a.logCommand(), a.decideCommand(), a.decisionsCommand(), a.approveCommand(), a.memoryCommand(), a.impactCommand(),
-		a.briefCommand(),
+		a.briefCommand(), a.contextCommand(),
+		a.taskCommand(), a.validateCommand(), a.reviewCommand(),
 		a.syncCommand(), a.fsckCommand(), a.importCommand(), a.exportCommand(), a.hookCommand(),
 	}
 }

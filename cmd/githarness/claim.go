@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/githarness/githarness/internal/claiming"
+	"github.com/githarness/githarness/internal/delivery"
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/plain"
 	"github.com/githarness/githarness/internal/term"
@@ -34,7 +35,7 @@ func (a *app) claimCommand() *cli.Command {
 			if err := cmp.Or(c.ws.NeedWorktree(), pathsErr, leaseErr, waitErr); err != nil {
 				return nil, err
 			}
-			granted, err := claiming.Claim(c.ctx, c.ws, claiming.Options{
+			claimed, err := delivery.Claim(c.ctx, c.ws, claiming.Options{
 				Paths: paths, Resources: c.StringSlice("resource"), Task: c.String("task"), Why: c.String("message"),
 				Lease: lease, Branch: c.String("branch"), TakeOver: c.Bool("take-over"), Resume: c.Bool("resume"), Wait: wait,
 				Waiting: func(refusal *fault.Error) {
@@ -42,17 +43,23 @@ func (a *app) claimCommand() *cli.Command {
 					a.tell(func(p *term.Printer) { printFault(p, term.Yellow, "waiting:", refusal) })
 				},
 			})
-			return claimResult{granted, a.now()}, err
+			return claimResult{claimed, a.now()}, err
 		}),
 	}
 }
 
 type claimResult struct {
-	*claiming.Granted
+	delivery.Claimed
 	now time.Time
 }
 
 func (r claimResult) print(p *term.Printer) {
+	if printGranted(p, r.Granted, r.now); r.Resumed != nil {
+		printFields(p, r.Resumed.Fields(r.now))
+	}
+}
+
+func printGranted(p *term.Printer, r *claiming.Granted, now time.Time) {
 	verb := "claimed"
 	if !r.Changed {
 		verb = "already claimed"
@@ -60,7 +67,7 @@ func (r claimResult) print(p *term.Printer) {
 	if r.Published {
 		p.Label(term.Green, "published", "this repository's log on its new remote")
 	}
-	p.Label(term.Green, verb, "%s for %s as %s, %s", plain.List(r.Asked, 5), r.Claim.Task, r.Claim.Agent, r.Claim.Claim.Remaining(r.now))
+	p.Label(term.Green, verb, "%s for %s as %s, %s", plain.List(r.Asked, 5), r.Claim.Task, r.Claim.Agent, r.Claim.Claim.Remaining(now))
 	printBinding(p, r.Decisions)
 	for _, work := range r.Unmerged {
 		warn(p, "%s", work.Line())

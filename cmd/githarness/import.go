@@ -37,6 +37,10 @@ func (a *app) importCommand() *cli.Command {
 				func(c call, path string, dryRun bool) (*porting.Imported, error) {
 					return porting.ImportMemory(c.ctx, c.ws, path, dryRun)
 				}),
+			from("harness", "Add a Repository Harness manifest's routing to the policy", "It reads versions 0.1 and 0.2.", ".harness/harness.yaml",
+				func(c call, path string, dryRun bool) (*porting.Imported, error) {
+					return porting.ImportHarness(c.ws, path, dryRun)
+				}),
 			from("markdown", "Read a hand-kept file", "It takes an ownership table, dated decisions, or CLAIM and RELEASE headings, which\narrive as history.", "DECISIONS.md",
 				func(c call, path string, dryRun bool) (*porting.Imported, error) {
 					return porting.ImportMarkdown(c.ctx, c.ws, path, dryRun)

@@ -20,6 +20,9 @@ import (
 	"github.com/githarness/githarness/internal/journal"
 	"github.com/githarness/githarness/internal/knowledge"
 	"github.com/githarness/githarness/internal/plain"
+	"github.com/githarness/githarness/internal/policy"
+	"github.com/githarness/githarness/internal/routing"
+	"github.com/githarness/githarness/internal/tasks"
 	"github.com/githarness/githarness/internal/workspace"
 )
 
@@ -103,6 +106,7 @@ type writer struct {
 	view  *gitstate.View
 	now   time.Time
 	paths []pattern.Pattern
+	held  []string // the caller's tasks
 }
 
 func (w *writer) sections(ctx context.Context) ([]*section, error) {
@@ -116,8 +120,9 @@ func (w *writer) sections(ctx context.Context) ([]*section, error) {
 	boundHere, boundEverywhere, decisionsErr := w.decisions()
 	factsHere, factsEverywhere, factsErr := w.facts(ctx)
 	progress, progressErr := w.progress(ctx)
-	return []*section{waiting, mine, lost, unmerged, boundHere, factsHere, others, progress, boundEverywhere, factsEverywhere},
-		cmp.Or(waitingErr, lostErr, unmergedErr, decisionsErr, factsErr, progressErr)
+	own, contracts, tasksErr := w.tasks(ctx)
+	return []*section{waiting, mine, lost, own, contracts, unmerged, boundHere, factsHere, others, progress, boundEverywhere, factsEverywhere},
+		cmp.Or(waitingErr, lostErr, unmergedErr, decisionsErr, factsErr, progressErr, tasksErr)
 }
 
 // claims also settles which paths the briefing is about.
@@ -128,8 +133,9 @@ func (w *writer) claims() (mine, others *section, err error) {
 	asked := len(w.paths) > 0
 	for _, c := range all {
 		if w.ws.Actor().Holds(c) {
-			if own = append(own, claim(c, w.now)); !asked {
-				w.paths = append(w.paths, c.Patterns()...)
+			if own, w.held = append(own, claim(c, w.now)), append(w.held, c.Task); !asked {
+				held, _ := claims.ParsePaths(c.Paths)
+				w.paths = append(w.paths, held...)
 			}
 		} else if c.Blocks(w.now) {
 			theirs = append(theirs, c)
@@ -167,12 +173,48 @@ func sharedFolders(paths []string, other string) (most int) {
 }
 
 func (w *writer) waiting() (*section, error) {
-	items, err := claiming.WaitingIn(w.view.State)
+	items, err := claiming.WaitingIn(w.view.State, w.now)
 	var lines []string
 	for _, item := range items {
 		lines = append(lines, Quote("%s", item.Text))
 	}
 	return listed("Waiting for a person", "githarness status", 5, lines), err
+}
+
+// Contract words a module's contract, a term to a line.
+func Contract(m *policy.Module) string {
+	var lines []string
+	for _, term := range m.Terms() {
+		if term[1] != "" {
+			lines = append(lines, strings.ReplaceAll(term[0], "_", " ")+": "+decisions.OneLine(term[1]))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (w *writer) tasks(ctx context.Context) (own, contracts *section, err error) {
+	var lines, terms []string
+	for _, id := range w.held {
+		t, getErr := tasks.GetOpen(w.view.State, id, w.now)
+		if err = cmp.Or(err, getErr); t == nil {
+			continue
+		}
+		d, detailsErr := tasks.DetailsOf(w.view.State, id)
+		text := Quote("%s is %s. Goal (v%d): %s", id, t.State, d.GoalVersion, d.Goal)
+		for _, said := range [][2]string{{"Because", t.Reason}, {"Last commit", d.Commit.Short()}, {"Answer", d.Answer}, {"Next action", d.Next}} {
+			if said[1] != "" {
+				text += "\n" + Quote("%s: %s", said[0], said[1])
+			}
+		}
+		lines, err = append(lines, text+"\nPermitted: "+plain.Line(t.Permitted())), cmp.Or(err, detailsErr)
+	}
+	// A broken policy must not cost the rest of the briefing; the gates report it.
+	if p, policyErr := w.ws.Policy(ctx); policyErr == nil && len(p.Modules) > 0 {
+		for _, m := range routing.Modules(p, routing.NewWork(w.paths, nil, nil)) {
+			terms = append(terms, "Module "+plain.Line(m.Name)+"\n"+plain.Indent(plain.Block(Contract(m)), "  "))
+		}
+	}
+	return listed("Your tasks", "githarness task show", 3, lines), listed("Contracts", "githarness context", 2, terms), err
 }
 
 func (w *writer) lost() (*section, error) {
@@ -239,7 +281,7 @@ const (
 func (w *writer) progress(ctx context.Context) (*section, error) {
 	events, err := journal.Select(ctx, w.ws, w.view, journal.Filter{
 		Since: w.now.Add(-24 * time.Hour), Limit: progressLimit, Scan: progressScan,
-		Kinds: []string{decisions.KindNote, claims.KindRelease, claims.KindTakeover, claims.KindLanded},
+		Kinds: []string{decisions.KindNote, claims.KindRelease, claims.KindTakeover, claims.KindLanded, tasks.KindHandoff, tasks.KindAccept, tasks.KindReject},
 	})
 	var lines []string
 	for _, e := range events {

@@ -85,11 +85,12 @@ func renew(ctx context.Context, ws *workspace.Workspace, chosen []*claims.Claim,
 }
 
 // KeepAlive renews those of the caller's claims that are past half their lease,
-// and those that learn their work branch from a change to one of the paths.
+// and those that learn their work branch or their worktree from a change to one of the paths.
 // It returns the view afterwards, which is v if there was nothing to do or it failed.
 func KeepAlive(ctx context.Context, ws *workspace.Workspace, v *gitstate.View, active []*claims.Claim, paths []string) (*gitstate.View, error) {
 	due := slices.DeleteFunc(slices.Clone(active), func(c *claims.Claim) bool {
-		learns := c.Branch == "" && !c.UntilMerged && ws.WorkBranch() != "" && slices.ContainsFunc(paths, func(path string) bool { return c.Covering(path) != "" })
+		learns := (c.Holder == "" || c.Branch == "" && ws.WorkBranch() != "") && !c.UntilMerged &&
+			slices.ContainsFunc(paths, func(path string) bool { return c.Covering(path) != "" })
 		return !c.Due(ws.Now()) && !learns || !ws.Actor().Holds(c)
 	})
 	if len(due) == 0 || ws.Repo.Offline() && ws.Remote != "" {
@@ -277,10 +278,10 @@ func notHeld(ws *workspace.Workspace, what string, mine []*claims.Claim) error {
 func measure(ctx context.Context, ws *workspace.Workspace, v *gitstate.View, c *claims.Claim, r *claims.Release) (err error) {
 	r.Branch, r.Commit = cmp.Or(c.Branch, ws.WorkBranch()), ws.Repo.Head
 	if r.Branch != ws.WorkBranch() {
-		tips := branchTips(ctx, ws, []*claims.Work{{Branch: r.Branch}})
+		published := BranchTip(ctx, ws, r.Branch)
 		local, err := ws.Repo.Resolve(ctx, gitstate.BranchRef("", r.Branch))
-		if r.Commit = cmp.Or(local, tips[r.Branch]); c.Delegated {
-			r.Commit = tips[r.Branch]
+		if r.Commit = cmp.Or(local, published); c.Delegated {
+			r.Commit = published
 		}
 		if err != nil || r.Commit == "" {
 			r.Commit = ws.Repo.Head // the branch is gone, so nothing on it can be waited for

@@ -6,6 +6,7 @@ import (
 
 	"github.com/githarness/githarness/claims"
 	"github.com/githarness/githarness/gitstate"
+	"github.com/githarness/githarness/internal/evidence"
 	"github.com/githarness/githarness/internal/workspace"
 )
 
@@ -92,8 +93,13 @@ func Show(ctx context.Context, ws *workspace.Workspace) (*Status, error) {
 		works, v = CloseLanded(ctx, ws, v, works)
 	}
 	s := &Status{
-		Freshness: freshness, Remote: ws.Remote, Expired: []Info{}, Unknown: []string{}, Queued: len(v.Queued),
+		Freshness: freshness, Remote: ws.Remote, Expired: []Info{}, Unknown: []string{},
 		Unpublished: v.Unpublished, Unmerged: DescribeUnmerged(works, Everything()), View: v,
+	}
+	for _, e := range v.Queued {
+		if e.Kind != evidence.KindContext { // those are meant to wait for a ride
+			s.Queued++
+		}
 	}
 	for _, e := range v.InDoubt {
 		s.Unknown = append(s.Unknown, e.Summary)
@@ -111,7 +117,7 @@ func Show(ctx context.Context, ws *workspace.Workspace) (*Status, error) {
 			s.Expired = append(s.Expired, info)
 		}
 	}
-	if s.Waiting, err = WaitingIn(v.State); err != nil {
+	if s.Waiting, err = WaitingIn(v.State, now); err != nil {
 		return nil, err
 	}
 	s.Lost, err = Losses(ws, v)

@@ -82,6 +82,12 @@ func survey(ctx context.Context, ws *workspace.Workspace, works []*claims.Work) 
 	return open, landed
 }
 
+// BranchTip returns where a work branch is: on the remote if it answers, or else
+// as this clone has it.
+func BranchTip(ctx context.Context, ws *workspace.Workspace, branch string) gitstate.ID {
+	return branchTips(ctx, ws, []*claims.Work{{Branch: branch}})[branch]
+}
+
 // branchTips finds the default branch and the works' branches: on the remote if
 // it answers, or else as this clone has them.
 func branchTips(ctx context.Context, ws *workspace.Workspace, works []*claims.Work) map[string]gitstate.ID {

@@ -1,12 +1,14 @@
 package claiming
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/githarness/githarness/decisions"
 	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/plain"
+	"github.com/githarness/githarness/internal/tasks"
 )
 
 // Waiting is something that only a person can move on, with githarness approve.
@@ -19,9 +21,14 @@ type Waiting struct {
 }
 
 // WaitingIn lists what waits for a person.
-func WaitingIn(s *gitstate.State) ([]Waiting, error) {
+func WaitingIn(s *gitstate.State, now time.Time) ([]Waiting, error) {
 	proposals, err := decisions.Waiting(s)
+	stopped, tasksErr := tasks.Waiting(s, now)
 	waiting := []Waiting{}
+	for _, t := range stopped {
+		text := fmt.Sprintf("task %s of %s is %s: %s", t.ID, t.Agent, t.State, t.Reason)
+		waiting = append(waiting, Waiting{ID: t.ID, Kind: "task", Agent: t.Agent, Since: t.Since, Text: text})
+	}
 	for _, d := range proposals {
 		text := fmt.Sprintf("decision %s by %s would supersede %s: %s", d.ID, d.Author, plain.List(d.Supersedes, 2), d.Title)
 		if d.Status == decisions.Conflict {
@@ -29,5 +36,5 @@ func WaitingIn(s *gitstate.State) ([]Waiting, error) {
 		}
 		waiting = append(waiting, Waiting{ID: d.ID, Kind: "decision", Agent: d.Author, Since: d.Date, Text: text})
 	}
-	return waiting, err
+	return waiting, cmp.Or(err, tasksErr)
 }

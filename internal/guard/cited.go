@@ -82,12 +82,6 @@ func (g *gate) checkGuards(u unit, path string) ([]Finding, error) {
 
 // listDecisions notes in the report the decisions that bind what was changed.
 func (g *gate) listDecisions() (err error) {
-	var paths []pattern.Pattern
-	for _, f := range g.report.Files {
-		if p, err := pattern.Parse(pattern.Escape(f.Path)); err == nil {
-			paths = append(paths, p)
-		}
-	}
-	g.report.Decisions, err = decisions.BindingOn(g.state, paths)
+	g.report.Decisions, err = decisions.BindingOn(g.state, pattern.Files(g.report.Paths()))
 	return err
 }

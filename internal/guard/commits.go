@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/githarness/githarness/claims/ownership"
 	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/plain"
@@ -52,6 +53,12 @@ func Commits(ctx context.Context, ws *workspace.Workspace, span Span) (*Report, 
 	}
 	g.report.Freshness = freshness
 	_, err = g.span(ctx, span)
+	if span.Final && err == nil {
+		head, headErr := ws.Repo.Commit(ctx, string(span.Head))
+		override, _ := ownership.OverrideOf(v.State, span.Branch)
+		excused := span.Fork || g.isBot(span.Login) || override != nil && !head.Author.When.After(override.Until)
+		err = cmp.Or(headErr, g.checkFinished(ctx, finished{span.Base, span.Head, head.Tree, excused}))
+	}
 	return g.report, cmp.Or(err, g.listDecisions())
 }
 

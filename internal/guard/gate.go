@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/githarness/githarness/claims/ownership"
 	"github.com/githarness/githarness/claims/pattern"
 	"github.com/githarness/githarness/gitstate"
+	"github.com/githarness/githarness/internal/evidence"
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/identity"
 	"github.com/githarness/githarness/internal/landing"
@@ -27,7 +29,9 @@ type gate struct {
 	judge  *ownership.Judge
 	report *Report
 
-	guarded *guarded
+	guarded    *guarded
+	interfaces *pattern.Index
+	tasks      []string // that the judged changes belong to
 }
 
 // newGate reads the policy from base, or from the working tree until base has one.
@@ -113,8 +117,9 @@ func (g *gate) one(u unit, path string) (judgement, error) {
 	}
 	if v.Reason != ownership.ForAnyone && v.Reason != ownership.Overridden {
 		more, err := g.checkGuards(u, path)
-		if j.findings = append(j.findings, more...); err != nil {
-			return j, err
+		ofTasks, tasksErr := g.checkTasks(u, path, v)
+		if j.findings = slices.Concat(ofTasks, j.findings, more, g.checkInterfaces(u, path)); err != nil || tasksErr != nil {
+			return j, cmp.Or(err, tasksErr)
 		}
 	}
 	for i := range j.findings {
@@ -176,6 +181,8 @@ type refusal struct {
 func (g *gate) all(units []unit, pardon func([]refusal) ([]refusal, error)) error {
 	var refused []refusal
 	for _, u := range units {
+		named, _ := g.judge.Tasks(u.origin) // judging a change reports the same error
+		g.tasks = evidence.Union(g.tasks, named)
 		for _, change := range u.changes {
 			j, err := g.one(u, change.Path)
 			if err != nil {

@@ -99,7 +99,8 @@ func (t *tracer) pardonReleased(ctx context.Context, refused []refusal) ([]refus
 		}
 		if recorded := claims.ChangesIn(e.Event); recorded != nil {
 			refused = slices.DeleteFunc(refused, func(r refusal) bool {
-				return r.verdict.Outcome == ownership.Refuse && r.verdict.Reason != ownership.Locked && len(r.findings) == 1 && landing.Records(recorded, r.change, t.digests)
+				return r.verdict.Outcome == ownership.Refuse && r.verdict.Reason != ownership.Locked && len(r.findings) == 1 &&
+					landing.Records(recorded, r.change, t.digests)
 			})
 		}
 	}

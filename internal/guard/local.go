@@ -137,7 +137,7 @@ func (c localChange) judge(ctx context.Context, ws *workspace.Workspace, v *gits
 	if v != nil {
 		g.report.Fresh, g.report.Seen = v.Fresh, v.Seen
 	}
-	who, err := callerIn(ws, g.state, c.pending.Branch, pathsOf(c.changes))
+	who, err := callerIn(ws, g.state, c.pending.Branch, gitstate.Paths(c.changes))
 	if err != nil {
 		return nil, err
 	}
@@ -175,14 +175,6 @@ func (g *gate) pardonStaged(ctx context.Context, branch string, refused []refusa
 		return refused, nil
 	}
 	return g.pardon(ctx, Span{Base: repo.Head, Landing: true, local: true}, refused)
-}
-
-func pathsOf(changes []gitstate.Change) []string {
-	paths := make([]string, len(changes))
-	for i, c := range changes {
-		paths[i] = c.Path
-	}
-	return paths
 }
 
 // Intent says why paths are being judged.
@@ -262,7 +254,11 @@ func Work(ctx context.Context, ws *workspace.Workspace) (*Report, error) {
 	if err == nil && ws.Default.ID != "" {
 		_, err = g.span(ctx, Span{Base: ws.Default.ID, Head: ws.Repo.Head, Branch: ws.Repo.Branch, Landing: Lands(ws, ws.Repo.Branch)})
 	}
-	return g.report, cmp.Or(err, g.all([]unit{u}, nil))
+	if err = cmp.Or(err, g.all([]unit{u}, nil)); err != nil {
+		return nil, err
+	}
+	tree, err := ws.Repo.WorkingTree(ctx)
+	return g.report, cmp.Or(err, g.checkFinished(ctx, finished{base: ws.Default.ID, head: ws.Repo.Head, tree: tree}))
 }
 
 // uncommitted lists the changed paths, apart from what a merge in progress brings in.
@@ -273,7 +269,7 @@ func uncommitted(ctx context.Context, ws *workspace.Workspace) ([]string, error)
 		return dirty, err
 	}
 	edits, err := ws.Repo.MergeEdits(ctx, pending, true)
-	return pathsOf(edits), err
+	return gitstate.Paths(edits), err
 }
 
 // Message adds to a commit message the trailers that say whose the commit is.
@@ -318,7 +314,7 @@ func stamp(ctx context.Context, ws *workspace.Workspace, file string) error {
 	var paths []string
 	if mine, _ := claims.Of(state, ws.Actor()); len(mine) > 1 || len(mine) == 1 && mine[0].Branch != pending.Branch {
 		staged, err := ws.Repo.Staged(ctx, ws.Repo.Head)
-		if paths = pathsOf(staged); err != nil {
+		if paths = gitstate.Paths(staged); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 // check finds the mistakes that types alone do not.
 func (p *Policy) check() *mistake {
-	return cmp.Or(checkSpan(place{}.key("lease"), p.Lease, claims.MinLease, claims.MaxLease), p.checkOwners())
+	return cmp.Or(checkSpan(place{}.key("lease"), p.Lease, claims.MinLease, claims.MaxLease), p.checkOwners(), p.checkRouting())
 }
 
 func (p *Policy) checkOwners() *mistake {

@@ -184,7 +184,7 @@ func fillStruct(target reflect.Value, table map[string]any, at place) *mistake {
 			return &mistake{at.key(key), name + " is given twice, spelt in two ways", "keep one of them"}
 		}
 		given[name] = true
-		if wrong := fill(target.Field(i), table[key], at.key(key)); wrong != nil {
+		if wrong := fill(target.FieldByIndex(reflect.VisibleFields(target.Type())[i].Index), table[key], at.key(key)); wrong != nil {
 			return wrong
 		}
 	}
@@ -198,7 +198,7 @@ func fillStruct(target reflect.Value, table map[string]any, at place) *mistake {
 
 // keysOf returns the key of each field, or "" for one that the file cannot set.
 func keysOf(t reflect.Type) (names, required []string) {
-	for field := range t.Fields() {
+	for _, field := range reflect.VisibleFields(t) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		names = append(names, strings.TrimPrefix(name, "-"))
 		if field.Tag.Get("policy") == "required" {

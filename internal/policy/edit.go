@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -77,16 +78,48 @@ func Append(text, block string) string {
 }
 
 // String spells the rule as it would stand in the file.
-func (o Owners) String() string {
-	text := "[[owners]]\npath  = " + Value(o.Path...) + "\nowner = " + Value(o.Owner...) + "\n"
-	if o.Note != "" {
-		text += "note  = " + Value(o.Note) + "\n"
+func (o Owners) String() string { return Table("owners", o) }
+
+// Table spells a struct of the policy as an entry of an array of tables, leaving
+// out what is empty unless it is required.
+func Table[T any](name string, entry T) string { return table(name, reflect.ValueOf(entry)) }
+
+func table(name string, entry reflect.Value) string {
+	keys, required := keysOf(entry.Type())
+	var lines [][2]string
+	var nested string
+	width := 0
+	for i, field := range reflect.VisibleFields(entry.Type()) {
+		switch value := entry.FieldByIndex(field.Index); {
+		case keys[i] == "" || !slices.Contains(required, keys[i]) && (value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0):
+		case value.Kind() == reflect.Slice && value.Type().Elem().Kind() == reflect.Struct:
+			for _, item := range value.Seq2() {
+				nested += "\n" + table(name+"."+keys[i], item)
+			}
+		default:
+			lines, width = append(lines, [2]string{keys[i], spell(value, true)}), max(width, len(keys[i]))
+		}
 	}
-	if o.Locked {
-		text += "locked = true\n"
+	text := "[[" + name + "]]\n"
+	for _, line := range lines {
+		text += fmt.Sprintf("%-*s = %s\n", width, line[0], line[1])
 	}
-	if o.Warn {
-		text += "warn  = true\n"
+	return text + nested
+}
+
+// spell writes a value. With lone, a list of one text is written as that text.
+func spell(value reflect.Value, lone bool) string {
+	switch {
+	case value.Kind() == reflect.String:
+		return Value(value.String())
+	case value.Kind() != reflect.Slice:
+		return fmt.Sprint(value.Interface())
+	case lone && value.Len() == 1 && value.Index(0).Kind() == reflect.String:
+		return spell(value.Index(0), false)
 	}
-	return text
+	var items []string
+	for _, item := range value.Seq2() {
+		items = append(items, spell(item, false))
+	}
+	return "[" + strings.Join(items, ", ") + "]"
 }

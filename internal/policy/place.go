@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -86,6 +87,7 @@ func statements(text string) func(yield func(statement) bool) {
 				table = dotted(nil, name)
 				if strings.HasPrefix(line, "[[") {
 					counts[table.name()]++
+					maps.DeleteFunc(counts, func(name string, _ int) bool { return strings.HasPrefix(name, table.name()+".") })
 				}
 				for j := range table {
 					table[j].index = max(0, counts[table[:j+1].name()]-1)

@@ -34,7 +34,16 @@ type Policy struct {
 	Agents map[string][]string `json:"agents,omitempty"`
 	Gates  Gates               `json:"gates"`
 
+	Context   Context    `json:"context"`
+	Documents []Document `json:"documents,omitempty"`
+	Concerns  []Concern  `json:"concerns,omitempty"`
+	Routes    []Route    `json:"routes,omitempty"`
+	Commands  []Command  `json:"commands,omitempty"`
+	Roles     []Role     `json:"roles,omitempty"`
+
 	Modules []Module `json:"modules,omitempty"`
+	Tasks   Tasks    `json:"tasks"`
+	Review  Review   `json:"review"`
 
 	// ID is the file's blob id, or empty if there is no file.
 	ID gitstate.ID `json:"-"`
@@ -55,6 +64,8 @@ type Owners struct {
 type Gates struct {
 	// Bots are logins whose pull requests are warned, not refused, for lacking a claim.
 	Bots []string `json:"bots,omitempty"`
+	// Require lists the evidence that the exact tree must have before it lands.
+	Require []string `json:"require,omitempty"`
 	// PeopleMerge makes the server refuse agents' pushes to the default branch.
 	PeopleMerge bool `json:"people_merge,omitempty"`
 }

@@ -20,3 +20,5 @@ func Attach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = nil
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 }
+
+func killRest(cmd *exec.Cmd) { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

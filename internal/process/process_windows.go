@@ -13,3 +13,6 @@ func Detach(cmd *exec.Cmd) {
 
 // Attach leaves cmd on the console, where it may ask for a password.
 func Attach(cmd *exec.Cmd) { cmd.SysProcAttr = nil }
+
+// Windows has no signal for a process group, so a command's children are left to it.
+func killRest(*exec.Cmd) {}

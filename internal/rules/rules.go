@@ -3,6 +3,7 @@
 package rules
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/githarness/githarness/claims"
@@ -11,9 +12,11 @@ import (
 	"github.com/githarness/githarness/decisions"
 	"github.com/githarness/githarness/decisions/memory"
 	"github.com/githarness/githarness/gitstate"
+	"github.com/githarness/githarness/internal/evidence"
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/plain"
 	"github.com/githarness/githarness/internal/policy"
+	"github.com/githarness/githarness/internal/tasks"
 )
 
 // PolicyOf returns the policy by which an event is judged.
@@ -21,14 +24,19 @@ type PolicyOf func(e gitstate.Event) (*policy.Policy, error)
 
 // New returns the rules of a githarness log.
 func New(policyOf PolicyOf) gitstate.Rules {
-	kinds := claims.Kinds(policyOf.admitClaim)
+	taskRules := tasks.Rules{Policy: policyOf, Approval: policyOf.admitApprover}
+	kinds := claims.Kinds(func(s *gitstate.State, e gitstate.Event, by claims.Actor, paths []pattern.Pattern) error {
+		return cmp.Or(policyOf.admitClaim(e, by, paths), taskRules.Admit(s, e, paths))
+	})
 	maps.Copy(kinds, ownership.Kinds())
 	maps.Copy(kinds, decisions.Kinds(policyOf.admitApprover))
 	maps.Copy(kinds, memory.Kinds())
+	maps.Copy(kinds, evidence.Kinds())
+	taskRules.Extend(kinds)
 	return gitstate.Rules{Kinds: kinds, Audit: claims.Audit}
 }
 
-func (policyOf PolicyOf) admitClaim(_ *gitstate.State, e gitstate.Event, by claims.Actor, paths []pattern.Pattern) error {
+func (policyOf PolicyOf) admitClaim(e gitstate.Event, by claims.Actor, paths []pattern.Pattern) error {
 	p, err := policyOf(e)
 	if err != nil || !p.HasLocks() {
 		return err

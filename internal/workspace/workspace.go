@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -39,8 +40,9 @@ type Workspace struct {
 	Now     func() time.Time
 
 	prefix  string // the caller's folder, from the root
-	missing error  // the remote that was picked is gone
-	chosen  bool   // somebody picked Remote for this clone on purpose
+	options Options
+	missing error // the remote that was picked is gone
+	chosen  bool  // somebody picked Remote for this clone on purpose
 }
 
 // Open opens the repository around options.Dir. The caller must Close it.
@@ -55,7 +57,7 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{Repo: repo, Policies: policy.NewSource(repo), Now: options.Now, prefix: repo.Prefix}
+	w := &Workspace{Repo: repo, Policies: policy.NewSource(repo), Now: options.Now, prefix: repo.Prefix, options: options}
 	if w.Me, err = identity.Resolve(repo, options.Agent, options.Runner); err == nil {
 		err = w.chooseRemote(ctx, options.Remote)
 	}
@@ -186,4 +188,34 @@ func (w *Workspace) LearnDefault(ctx context.Context) ([]gitstate.Ref, error) {
 		w.Default.ID = branches[i].ID
 	}
 	return branches, w.Repo.FetchCommits(ctx, w.Remote, w.Default.ID)
+}
+
+// Elsewhere opens another folder with the same options. The caller must Close it.
+func (w *Workspace) Elsewhere(ctx context.Context, dir string) (*Workspace, error) {
+	options := w.options
+	options.Dir = dir
+	return Open(ctx, options)
+}
+
+// Base returns the commit where the work here left the default branch.
+func (w *Workspace) Base(ctx context.Context) (gitstate.ID, error) {
+	if w.Default.ID == "" || w.Repo.Head == "" {
+		return w.Repo.Head, nil
+	}
+	base, err := w.Repo.MergeBase(ctx, w.Default.ID, w.Repo.Head)
+	return cmp.Or(base, w.Default.ID), err
+}
+
+// Changed lists the files that the work here has touched, committed or not, sorted.
+// A file that was changed and changed back is among them.
+func (w *Workspace) Changed(ctx context.Context) ([]string, error) {
+	files, err := w.Repo.Uncommitted(ctx)
+	if err == nil && w.Default.ID != "" && w.Default.ID != w.Repo.Head {
+		var commits []gitstate.CommitChanges
+		commits, err = w.Repo.Commits(ctx, gitstate.Range{Tips: []gitstate.ID{w.Repo.Head}, Except: []gitstate.ID{w.Default.ID}}, gitstate.OwnEdits)
+		for _, c := range commits {
+			files = append(files, gitstate.Paths(c.Changes)...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(files))), err
 }
