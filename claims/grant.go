@@ -136,7 +136,7 @@ func planGrant(s *gitstate.State, e gitstate.Event) ([]gitstate.Event, error) {
 			data.From = union(data.From, []string{c.Claim.Agent})
 		}
 	}
-	if data.From == nil && (e.Kind == KindTakeover || mine) {
+	if data.From == nil && (e.Kind == KindTakeover || mine && len(e.Paths) > 0) {
 		e.Kind = KindClaim
 	}
 	if data.LeaseSeconds == 0 && (existing == nil || existing.UntilMerged || slices.Contains(lapsed, existing)) {
@@ -331,7 +331,7 @@ func describeGrant(e gitstate.Event) string {
 	case KindTakeover:
 		return fmt.Sprintf("%s takes %s from %s for %s", e.Agent, what, plain.List(data.From, 3), e.Task)
 	case KindResume:
-		return fmt.Sprintf("%s resumes %s, last held by %s", e.Agent, e.Task, plain.List(data.From, 1))
+		return fmt.Sprintf("%s resumes %s, last held by %s", e.Agent, e.Task, cmp.Or(plain.List(data.From, 1), e.Agent))
 	}
 	return fmt.Sprintf("%s claims %s for %s", e.Agent, what, e.Task)
 }

@@ -160,7 +160,7 @@ func Bare(text string) string {
 	text = strings.TrimSpace(text)
 	for _, marks := range [][2]string{{"**", "**"}, {"__", "__"}, {"*", "*"}, {"_", "_"}, {"{", "}"}, {"`", "`"}} {
 		inner, opens := strings.CutPrefix(text, marks[0])
-		if inner, closes := strings.CutSuffix(inner, marks[1]); opens && closes && inner != "" && (marks[0] == "`" || !strings.Contains(inner, "/")) {
+		if inner, closes := strings.CutSuffix(inner, marks[1]); opens && closes && inner != "" && (marks[0] == "`" || marks[0] == "{" || !strings.Contains(inner, "/")) {
 			text = strings.TrimSpace(inner)
 		}
 	}
