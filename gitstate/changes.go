@@ -165,6 +165,17 @@ func (r *Repo) Uncommitted(ctx context.Context) ([]string, error) {
 	return paths, err
 }
 
+// Ignored returns those of the paths that are untracked and that git ignores.
+func (r *Repo) Ignored(ctx context.Context, paths []string) []string {
+	// It fails when none is, and where it cannot tell, none should count as such.
+	out, _ := r.git.pipe(ctx, []byte("./"+strings.Join(paths, "\x00./")+"\x00"), "check-ignore", "--stdin", "-z")
+	ignored := fields(out)
+	for i := range ignored {
+		ignored[i] = strings.TrimPrefix(ignored[i], "./")
+	}
+	return ignored
+}
+
 // Files lists the tracked files at or under the given paths, or all of them.
 func (r *Repo) Files(ctx context.Context, under ...string) ([]string, error) {
 	if slices.Contains(under, "") || len(under) > 100 {

@@ -131,3 +131,6 @@ func (r *Repo) Include(ctx context.Context, path string, on bool) (err error) {
 	}
 	return err
 }
+
+// Alias returns what a git alias stands for, or "".
+func (r *Repo) Alias(name string) string { return r.Config("alias." + strings.ToLower(name)) }

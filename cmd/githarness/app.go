@@ -22,7 +22,6 @@ type app struct {
 
 	json   bool
 	result result
-	exit   int // set by commands that speak another protocol
 }
 
 // The groups of the command list, in the order of a project's life.
@@ -44,7 +43,7 @@ func (a *app) commands() []*cli.Command {
 		a.noteCommand(), a.logCommand(), a.decideCommand(), a.decisionsCommand(), a.approveCommand(), a.memoryCommand(), a.impactCommand(),
 		a.briefCommand(), a.contextCommand(),
 		a.taskCommand(), a.validateCommand(), a.reviewCommand(),
-		a.syncCommand(), a.fsckCommand(), a.importCommand(), a.exportCommand(), a.hookCommand(),
+		a.syncCommand(), a.fsckCommand(), a.importCommand(), a.exportCommand(), a.mcpCommand(), a.hookCommand(),
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -10,13 +11,15 @@ import (
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/githooks"
 	"github.com/githarness/githarness/internal/guard"
+	"github.com/githarness/githarness/internal/runners"
+	"github.com/githarness/githarness/internal/session"
 	"github.com/githarness/githarness/internal/textfile"
 )
 
 func (a *app) hookCommand() *cli.Command {
 	return &cli.Command{
 		Name: "hook", Category: groupMaintain, Usage: "Run a hook; this is what the installed hooks call", ArgsUsage: "NAME [ARGUMENT...]",
-		Description:     "NAME is pre-commit, prepare-commit-msg, commit-msg, pre-push or pre-receive.",
+		Description:     "NAME is pre-commit, prepare-commit-msg, commit-msg, pre-push or pre-receive; or a runner,\nwhose own protocol it then speaks on standard input and output.",
 		UsageText:       "githarness hook pre-commit",
 		SkipFlagParsing: true, // what follows the name is git's
 		Action: func(c *cli.Context) error {
@@ -36,6 +39,10 @@ func (a *app) hookCommand() *cli.Command {
 				options.Interactive = name == githooks.PrePush && a.attended()
 				body = func(c call) (*guard.Report, error) { return a.pushHook(c, name) }
 			default:
+				if runner := runners.Runner(name); slices.Contains(runners.All(), runner) {
+					_, _ = a.stdout.Write(runners.Serve(c.Context, runner, c.Args().Get(1), a.stdin, options, session.Handle)) // no exit code but 0 is safe
+					return nil
+				}
 				return fault.Input.New("usage", "there is no hook named %q", name).Next("run githarness hook --help")
 			}
 			return a.within(c, options, func(c call) (result, error) {

@@ -5,56 +5,70 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/githarness/githarness/internal/fault"
-	"github.com/githarness/githarness/internal/githooks"
+	"github.com/githarness/githarness/internal/plain"
+	"github.com/githarness/githarness/internal/runners"
+	"github.com/githarness/githarness/internal/setup"
 	"github.com/githarness/githarness/internal/term"
 )
 
+func runnerFlag(usage string) cli.Flag {
+	return listFlag("runner", usage+" the runner `NAME`: claude, codex, gemini, cursor or copilot")
+}
+
 func (a *app) hooksCommand() *cli.Command {
-	flags := func() []cli.Flag {
-		return []cli.Flag{&cli.BoolFlag{Name: "server", Usage: "in a bare repository: the pre-receive hook"}}
+	command := func(name, usage, description, runnerUsage, examples string, run func(call, setup.HookOptions) (*setup.Hooked, error)) *cli.Command {
+		return &cli.Command{
+			Name: name, Usage: usage, Description: description, UsageText: examples,
+			Flags: []cli.Flag{&cli.BoolFlag{Name: "server", Usage: "in a bare repository: the pre-receive hook"}, runnerFlag(runnerUsage)},
+			Action: a.action(0, 0, func(c call) (result, error) {
+				list, err := runners.Parse(c.StringSlice("runner"))
+				if err != nil {
+					return nil, err
+				}
+				hooked, err := run(c, setup.HookOptions{Server: c.Bool("server"), Runners: list})
+				return hooksResult{hooked}, err
+			}),
+		}
 	}
 	return &cli.Command{
 		Name: "hooks", Category: groupSetUp, Usage: "Install or remove the hooks", UsageText: "githarness hooks install",
-		Subcommands: []*cli.Command{{
-			Name: "install", Usage: "Guard this clone's commits and pushes", Flags: flags(),
-			Description: "Hooks that are there already, such as husky's, lefthook's and Git LFS's, keep running.",
-			UsageText:   "githarness hooks install\ngitharness hooks install --server",
-			Action: a.action(0, 0, func(c call) (result, error) {
-				if err := checkServerFlag(c); err != nil {
-					return nil, err
-				}
-				installed, err := githooks.For(c.ws.Repo).Install(c.ctx)
-				return hooksResult{installed}, err
-			}),
-		}, {
-			Name: "uninstall", Usage: "Leave the hooks as they were before", Flags: flags(),
-			UsageText: "githarness hooks uninstall",
-			Action: a.action(0, 0, func(c call) (result, error) {
-				if err := checkServerFlag(c); err != nil {
-					return nil, err
-				}
-				return message{"removed the hooks"}, githooks.For(c.ws.Repo).Uninstall(c.ctx)
-			}),
-		}},
+		Subcommands: []*cli.Command{
+			command("install", "Guard this clone's commits and pushes, and its agents' edits",
+				"Hooks that are there already, such as husky's, lefthook's and Git LFS's, keep running.", "also set up",
+				"githarness hooks install --runner claude\ngitharness hooks install --server",
+				func(c call, o setup.HookOptions) (*setup.Hooked, error) { return setup.InstallHooks(c.ctx, c.ws, o) }),
+			command("uninstall", "Leave the hooks as they were before", "With --runner it takes out only that runner's files, and leaves the git hooks.", "take out",
+				"githarness hooks uninstall\ngitharness hooks uninstall --runner codex",
+				func(c call, o setup.HookOptions) (*setup.Hooked, error) { return setup.UninstallHooks(c.ctx, c.ws, o) }),
+		},
 	}
 }
 
-func checkServerFlag(c call) error {
-	switch bare := c.ws.Repo.Top == ""; {
-	case bare && !c.Bool("server"):
-		return fault.Input.New("usage", "this repository has no working tree").Next("add --server to guard the pushes that it receives")
-	case !bare && c.Bool("server"):
-		return fault.Input.New("usage", "--server is for a bare repository").Next("run it on the server, in the repository's folder")
-	}
-	return nil
-}
-
-type hooksResult struct{ githooks.Installed }
+type hooksResult struct{ *setup.Hooked }
 
 func (r hooksResult) print(p *term.Printer) {
-	p.Label(term.Green, "installed", "the hooks %s", strings.Join(r.Hooks, ", "))
-	if r.Then != "" {
-		p.Line("  the hooks in %s are untouched, and run after them", r.Then)
+	if r.Git != nil {
+		p.Label(term.Green, "installed", "the hooks %s", strings.Join(r.Git.Hooks, ", "))
+		if r.Git.Then != "" {
+			p.Line("  the hooks in %s are untouched, and run after them", r.Git.Then)
+		}
+	}
+	if r.RemovedGit {
+		p.Label(term.Green, "removed", "the git hooks")
+	}
+	if r.Runners == nil {
+		return
+	}
+	if len(r.Runners.Written) > 0 {
+		p.Label(term.Green, "wrote", "%s", strings.Join(r.Runners.Written, ", "))
+	}
+	if len(r.Runners.Removed) > 0 {
+		p.Label(term.Green, "removed", "%s", plain.List(r.Runners.Removed, 20))
+	}
+	if len(r.Runners.Written)+len(r.Runners.Removed) == 0 {
+		p.Line("the runners' files need no change")
+	}
+	for _, advice := range r.Runners.Advice {
+		warn(p, "%s", advice)
 	}
 }

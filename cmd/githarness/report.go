@@ -60,7 +60,7 @@ func (a *app) report(ctx context.Context, err error) int {
 		fmt.Fprintln(a.stderr, "error: write the result:", plain.Line(err.Error()))
 		return int(fault.Input)
 	}
-	return a.exit
+	return 0
 }
 
 func (a *app) printJSON(failure *fault.Error) error {

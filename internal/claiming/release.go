@@ -84,15 +84,21 @@ func renew(ctx context.Context, ws *workspace.Workspace, chosen []*claims.Claim,
 	return receipt.View, err
 }
 
-// KeepAlive renews those of the caller's claims that are past half their lease,
-// and those that learn their work branch or their worktree from a change to one of the paths.
-// It returns the view afterwards, which is v if there was nothing to do or it failed.
-func KeepAlive(ctx context.Context, ws *workspace.Workspace, v *gitstate.View, active []*claims.Claim, paths []string) (*gitstate.View, error) {
-	due := slices.DeleteFunc(slices.Clone(active), func(c *claims.Claim) bool {
+// Due returns those of the caller's claims that activity should renew: those past
+// half their lease, and those that learn their work branch or their worktree from
+// a change to one of the paths.
+func Due(ws *workspace.Workspace, active []*claims.Claim, paths []string) []*claims.Claim {
+	return slices.DeleteFunc(slices.Clone(active), func(c *claims.Claim) bool {
 		learns := (c.Holder == "" || c.Branch == "" && ws.WorkBranch() != "") && !c.UntilMerged &&
 			slices.ContainsFunc(paths, func(path string) bool { return c.Covering(path) != "" })
 		return !c.Due(ws.Now()) && !learns || !ws.Actor().Holds(c)
 	})
+}
+
+// KeepAlive renews the claims that are Due. It returns the view afterwards, which
+// is v if there was nothing to do or it failed.
+func KeepAlive(ctx context.Context, ws *workspace.Workspace, v *gitstate.View, active []*claims.Claim, paths []string) (*gitstate.View, error) {
+	due := Due(ws, active, paths)
 	if len(due) == 0 || ws.Repo.Offline() && ws.Remote != "" {
 		return v, nil
 	}

@@ -82,6 +82,7 @@ func Examine(ctx context.Context, ws *workspace.Workspace) (*Report, error) {
 		if p != nil {
 			e.deadRules(p, files)
 			e.context(ctx, p, files)
+			e.runners(p)
 		}
 		e.host(files)
 	}

@@ -111,8 +111,8 @@ func (g *gate) one(u unit, path string) (judgement, error) {
 			Outcome: ownership.Refuse, Code: cause.Code, Path: policy.File, Message: cause.Message,
 			Details: []string{cause.Hint}, Hint: "fix the policy first; a change to that file alone is allowed",
 		}}
-		return j, nil
-	case v.Outcome != ownership.Allow:
+	}
+	if v.Outcome != ownership.Allow {
 		j.findings = append(j.findings, g.explain(path, u.origin, v))
 	}
 	if v.Reason != ownership.ForAnyone && v.Reason != ownership.Overridden {
@@ -123,7 +123,7 @@ func (g *gate) one(u unit, path string) (judgement, error) {
 		}
 	}
 	for i := range j.findings {
-		j.findings[i].Path, j.findings[i].Commit = path, u.commit
+		j.findings[i].Path, j.findings[i].Commit = cmp.Or(j.findings[i].Path, path), u.commit
 	}
 	return j, nil
 }

@@ -78,10 +78,12 @@ func judgeLocal(ctx context.Context, ws *workspace.Workspace, change localChange
 		if local, err = change.judge(ctx, ws, last); err != nil {
 			return nil, err
 		}
-		age := ws.Now().Sub(last.Seen)
-		if last.Fresh || change.noFetch || age >= 0 && age < trustFor && local.underOwnClaims(ws.Now()) {
+		if change.noFetch || local.trusted(ws.Now()) {
 			return change.keepAlive(ctx, ws, local)
 		}
+	}
+	if change.noFetch {
+		return change.judge(ctx, ws, nil)
 	}
 	fresh, fetchErr := ws.Log.Fetch(ctx)
 	if fetchErr == nil {
@@ -105,8 +107,15 @@ func judgeLocal(ctx context.Context, ws *workspace.Workspace, change localChange
 	return local, nil
 }
 
-func (l *Local) underOwnClaims(now time.Time) bool {
-	return len(l.Refusals()) == 0 && !slices.ContainsFunc(l.Files, func(f File) bool {
+// Settled reports whether the judgement needs no word with the remote: it can be
+// trusted, and no claim is due to be renewed.
+func (l *Local) Settled(ws *workspace.Workspace) bool {
+	return l.trusted(ws.Now()) && len(claiming.Due(ws, l.Held, l.Paths())) == 0
+}
+
+func (l *Local) trusted(now time.Time) bool {
+	age := now.Sub(l.Seen)
+	return l.Fresh || age >= 0 && age < trustFor && len(l.Refusals()) == 0 && !slices.ContainsFunc(l.Files, func(f File) bool {
 		return f.Reason != ownership.ForAnyone && !slices.ContainsFunc(l.Held, func(c *claims.Claim) bool { return c.Live(now) && c.Covering(f.Path) != "" })
 	})
 }
@@ -182,14 +191,14 @@ type Intent int
 
 // The intents.
 const (
-	Asking  Intent = iota // nothing is being changed
-	Editing               // they are about to be changed, which renews their claims
-	Edited                // they have been changed; the last view will do
+	Asking   Intent = iota // nothing is being changed
+	Editing                // they are about to be changed, which renews their claims
+	Glancing               // the last view will do, whatever its age
 )
 
 // Paths judges changes that the caller would make to the paths now.
 func Paths(ctx context.Context, ws *workspace.Workspace, paths []string, intent Intent) (*Local, error) {
-	change := localChange{pending: gitstate.Pending{Branch: ws.Repo.Branch}, active: intent == Editing, noFetch: intent == Edited}
+	change := localChange{pending: gitstate.Pending{Branch: ws.Repo.Branch}, active: intent == Editing, noFetch: intent == Glancing}
 	for _, path := range paths {
 		change.changes = append(change.changes, gitstate.Change{Path: path})
 	}
@@ -233,7 +242,7 @@ func staged(ctx context.Context, ws *workspace.Workspace, change localChange) (*
 // Work judges everything here that is not on the default branch: the commits,
 // and the changes that are not committed.
 func Work(ctx context.Context, ws *workspace.Workspace) (*Report, error) {
-	dirty, err := uncommitted(ctx, ws)
+	dirty, err := Uncommitted(ctx, ws)
 	if err == nil && ws.Default.ID == "" && !ws.Repo.Offline() {
 		_, err = ws.LearnDefault(ctx)
 	}
@@ -261,8 +270,8 @@ func Work(ctx context.Context, ws *workspace.Workspace) (*Report, error) {
 	return g.report, cmp.Or(err, g.checkFinished(ctx, finished{base: ws.Default.ID, head: ws.Repo.Head, tree: tree}))
 }
 
-// uncommitted lists the changed paths, apart from what a merge in progress brings in.
-func uncommitted(ctx context.Context, ws *workspace.Workspace) ([]string, error) {
+// Uncommitted lists the changed paths, apart from what a merge in progress brings in.
+func Uncommitted(ctx context.Context, ws *workspace.Workspace) ([]string, error) {
 	dirty, err := ws.Repo.Uncommitted(ctx)
 	pending, pendingErr := ws.Repo.Pending(ctx)
 	if err = cmp.Or(err, pendingErr); err != nil || !pending.Merging() {

@@ -14,7 +14,20 @@ import (
 
 // check finds the mistakes that types alone do not.
 func (p *Policy) check() *mistake {
-	return cmp.Or(checkSpan(place{}.key("lease"), p.Lease, claims.MinLease, claims.MaxLease), p.checkOwners(), p.checkRouting())
+	return cmp.Or(checkSpan(place{}.key("lease"), p.Lease, claims.MinLease, claims.MaxLease), p.checkOwners(), p.checkRouting(), p.Boundary.check())
+}
+
+// check refuses a rule that looks like it gates something and never would.
+func (b Boundary) check() *mistake {
+	for i, rules := range [][]string{b.Allow, b.Ask, b.Deny} {
+		for _, rule := range rules {
+			if strings.TrimSpace(rule) == "" || strings.ContainsAny(rule, "()|&;<>\"'`$") || strings.Contains(rule, ":*") {
+				return &mistake{place{}.key("boundary").key([]string{"allow", "ask", "deny"}[i]), fmt.Sprintf("%q is not a rule", plain.Clip(rule, 60)),
+					`write one command's first words and flags, as in "terraform apply" or "rm -rf"`}
+			}
+		}
+	}
+	return nil
 }
 
 func (p *Policy) checkOwners() *mistake {

@@ -25,6 +25,8 @@ type Policy struct {
 	// DefaultBranch is for clones in which git does not know it.
 	DefaultBranch string   `json:"default_branch,omitempty"`
 	Lease         Duration `json:"lease,omitempty"`
+	// AutoClaim, unless it is false, lets an agent's first edit of a file claim it.
+	AutoClaim *bool `json:"auto_claim,omitempty"`
 	// Approvers, if any are listed, are the only people who may approve.
 	Approvers []string `json:"approvers,omitempty"`
 
@@ -41,9 +43,10 @@ type Policy struct {
 	Commands  []Command  `json:"commands,omitempty"`
 	Roles     []Role     `json:"roles,omitempty"`
 
-	Modules []Module `json:"modules,omitempty"`
-	Tasks   Tasks    `json:"tasks"`
-	Review  Review   `json:"review"`
+	Modules  []Module `json:"modules,omitempty"`
+	Tasks    Tasks    `json:"tasks"`
+	Review   Review   `json:"review"`
+	Boundary Boundary `json:"boundary"`
 
 	// ID is the file's blob id, or empty if there is no file.
 	ID gitstate.ID `json:"-"`
@@ -69,6 +72,16 @@ type Gates struct {
 	// PeopleMerge makes the server refuse agents' pushes to the default branch.
 	PeopleMerge bool `json:"people_merge,omitempty"`
 }
+
+// Boundary adds to the default rules for what an agent may run alone.
+type Boundary struct {
+	Allow []string `json:"allow,omitempty"`
+	Ask   []string `json:"ask,omitempty"`
+	Deny  []string `json:"deny,omitempty"`
+}
+
+// AutoClaims reports whether edits claim their files.
+func (p *Policy) AutoClaims() bool { return p.AutoClaim == nil || *p.AutoClaim }
 
 // Patterns are paths as the policy means them: a bare one covers all beneath it.
 type Patterns []string

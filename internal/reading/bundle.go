@@ -42,6 +42,9 @@ type Item struct {
 	Blob   gitstate.ID `json:"blob,omitempty"`
 	Text   string      `json:"text,omitempty"`
 
+	// General says that it is about the whole repository.
+	General bool `json:"-"`
+
 	data []byte // a document exactly as it is stored
 }
 
@@ -110,7 +113,7 @@ func (s shelf) assemble(paths []pattern.Pattern, concerns []string, role *policy
 	library := routing.NewLibrary(s.policy, s.source)
 	chosen, leftOut := library.Choose(work, role)
 	for _, c := range chosen {
-		b.Items, b.Bytes = append(b.Items, Item{Document, c.Path, len(c.Data), c.Reason, s.blobID(c.Data), c.Text, c.Data}), b.Bytes+len(c.Data)
+		b.Items, b.Bytes = append(b.Items, Item{Document, c.Path, len(c.Data), c.Reason, s.blobID(c.Data), c.Text, false, c.Data}), b.Bytes+len(c.Data)
 	}
 	for _, c := range leftOut {
 		b.LeftOut = append(b.LeftOut, c.Path+": "+c.Reason)
@@ -146,9 +149,11 @@ func (s shelf) addRecords(b *Bundle, paths []pattern.Pattern, general int) error
 	reason := func(paths []string) string { return "about " + cmp.Or(plain.List(paths, 2), "the whole repository") }
 	for _, d := range append(bound, wide...) {
 		b.add(Decision, d.ID, reason(d.Paths), brief.Decision(d))
+		b.Items[len(b.Items)-1].General = len(d.Paths) == 0
 	}
 	for _, f := range append(here, everywhere...) {
 		b.add(Fact, f.Name, reason(f.Paths), brief.Fact(s.fact(f)))
+		b.Items[len(b.Items)-1].General = len(f.Paths) == 0
 	}
 	return cmp.Or(err, wideErr, factsErr)
 }

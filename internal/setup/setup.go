@@ -13,9 +13,9 @@ import (
 	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/ci"
 	"github.com/githarness/githarness/internal/fault"
-	"github.com/githarness/githarness/internal/githooks"
 	"github.com/githarness/githarness/internal/plain"
 	"github.com/githarness/githarness/internal/policy"
+	"github.com/githarness/githarness/internal/runners"
 	"github.com/githarness/githarness/internal/secrets"
 	"github.com/githarness/githarness/internal/textfile"
 	"github.com/githarness/githarness/internal/workspace"
@@ -31,8 +31,8 @@ type Result struct {
 	Created   bool   `json:"created_log"`
 	Published bool   `json:"published_log"`
 	// Written lists the files that were created or changed, none of them committed.
-	Written []string            `json:"written"`
-	Hooks   *githooks.Installed `json:"hooks,omitempty"`
+	Written []string `json:"written"`
+	*Hooked
 	// Advice is what is left to do by hand.
 	Advice []string `json:"advice,omitempty"`
 }
@@ -41,6 +41,7 @@ type Result struct {
 type Options struct {
 	RemoteChosen bool // the caller named the remote
 	NoHooks      bool
+	Runners      []runners.Runner
 	CI           ci.Host
 	Source       string // where CI installs githarness from
 }
@@ -88,9 +89,10 @@ func Init(ctx context.Context, ws *workspace.Workspace, o Options) (*Result, err
 		err = r.create(ws, ci.GitLabPipeline, ci.GitLabInclude, ci.GitLabJob, "add to it: include: [{local: "+ci.GitLabJob+"}]")
 	}
 	if !o.NoHooks && err == nil {
-		var installed githooks.Installed
-		installed, err = githooks.For(ws.Repo).Install(ctx)
-		r.Hooks = &installed
+		r.Hooked, err = InstallHooks(ctx, ws, HookOptions{Runners: o.Runners})
+	} else if err == nil {
+		r.Hooked = &Hooked{}
+		err = r.outfit(ctx, ws, o.Runners, nil)
 	}
 	return r, err
 }

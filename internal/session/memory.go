@@ -1,0 +1,96 @@
+package session
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/githarness/githarness/decisions"
+	"github.com/githarness/githarness/internal/process"
+	"github.com/githarness/githarness/internal/workspace"
+)
+
+// Lease is that of a claim made by an edit, and how long a silent session keeps
+// others in its worktree off its files.
+const Lease = 30 * time.Minute
+
+// memory is what a worktree remembers of one runner session. It is disposable:
+// losing it only repeats some context.
+type memory struct {
+	ID     string    `json:"id"`
+	Runner int       `json:"runner,omitempty"` // its process, if that is known
+	Seen   time.Time `json:"seen"`
+	Ended  bool      `json:"ended,omitempty"`
+	// Files are those that it has edited, with letter case folded.
+	Files map[string]bool `json:"files"`
+	// Told is what it has been given, and Raised what it has been told at a stop.
+	Told   map[string]bool `json:"told"`
+	Raised map[string]bool `json:"raised"`
+	// Dirty has the time of each changed file as of its last shell command.
+	Dirty map[string]int64 `json:"dirty"`
+	// Pending is context that waits for a moment at which the runner takes some.
+	Pending string    `json:"pending,omitempty"`
+	Briefed time.Time `json:"briefed,omitzero"`
+	Forgot  bool      `json:"forgot,omitempty"`
+	// Unreached is when the remote last failed to answer.
+	Unreached time.Time `json:"unreached,omitzero"`
+}
+
+// store is the sessions of one worktree, locked while a hook works on them.
+type store struct {
+	dir    string
+	lock   *flock.Flock
+	loaded []byte
+}
+
+func openStore(ws *workspace.Workspace, id string) (*store, *memory) {
+	s := &store{dir: filepath.Join(ws.Repo.PrivateDir(), "sessions")}
+	s.lock = flock.New(filepath.Join(s.dir, "lock"))
+	// Without the lock, as in a read-only repository, nothing is remembered.
+	if s.lock.Lock() != nil && (os.MkdirAll(s.dir, 0o777) != nil || s.lock.Lock() != nil) {
+		s.lock = nil
+	}
+	m := &memory{}
+	if s.loaded, _ = os.ReadFile(s.path(id)); json.Unmarshal(s.loaded, m) != nil || m.Files == nil {
+		m = &memory{ID: id, Runner: process.Runner(), Files: map[string]bool{}, Told: map[string]bool{}, Raised: map[string]bool{}, Dirty: map[string]int64{}}
+	}
+	// Writing costs more than the rest of a hook, so the time is only roughly kept.
+	if m.Ended = false; ws.Now().Sub(m.Seen).Abs() > time.Minute {
+		m.Seen = ws.Now()
+	}
+	return s, m
+}
+
+func (s *store) path(id string) string { return filepath.Join(s.dir, decisions.Digest(id)+".json") }
+
+func (s *store) close(m *memory) {
+	if s.lock == nil {
+		return
+	}
+	if data, _ := json.Marshal(m); string(data) != string(s.loaded) {
+		_ = os.WriteFile(s.path(m.ID), data, 0o666)
+	}
+	_ = s.lock.Unlock()
+}
+
+// others returns the other sessions that are alive, and removes those long gone.
+func (s *store) others(own string, now time.Time) (alive []*memory) {
+	files, _ := os.ReadDir(s.dir)
+	for _, f := range files {
+		path := filepath.Join(s.dir, f.Name())
+		if !strings.HasSuffix(path, ".json") || path == s.path(own) {
+			continue
+		}
+		other := &memory{}
+		if data, _ := os.ReadFile(path); json.Unmarshal(data, other) != nil || now.Sub(other.Seen) > 7*24*time.Hour {
+			_ = os.Remove(path)
+		} else if !other.Ended && now.Sub(other.Seen) < Lease && process.Alive(other.Runner) {
+			alive = append(alive, other)
+		}
+	}
+	return alive
+}
