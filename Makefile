@@ -5,7 +5,7 @@ BUILD   = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w' -tags=urfave_cli_
 E2E     = $(GO) test ./internal/e2e -count=1 -timeout=80m
 TAGS    = bench,hosts,runners,browser,torture,dist
 
-.PHONY: build install demo test test-fleet test-hosts bench fuzz docs lint cross
+.PHONY: build install demo test test-fleet test-hosts test-runners bench fuzz docs lint cross
 
 build:
 	$(BUILD) -o bin/ ./cmd/githarness
@@ -26,6 +26,10 @@ test-fleet:
 # Needs gitea, husky, lefthook, git-lfs and actionlint on PATH; .ci/run installs them.
 test-hosts:
 	$(E2E) -tags=hosts -run TestHosts
+
+# Needs claude, codex and gemini on PATH. They talk to a scripted model on loopback.
+test-runners:
+	$(E2E) -tags=runners -run TestRunners
 
 # BENCH=Claims runs one group; SCALE=10 runs at ten times the usual size.
 bench:

@@ -41,6 +41,7 @@ func TestMain(m *testing.M) {
 //	edit FILE...     add a line to each file, creating it if need be
 //	commit FILE...   edit, then commit
 //	capture VAR CMD  put a command's output in a variable
+//	agent RUNNER SESSION EVENT [TOOL KEY VALUE]   call that runner's hook
 func TestScripts(t *testing.T) {
 	root, err := filepath.Abs("../..")
 	if err != nil {
@@ -60,6 +61,7 @@ func TestScripts(t *testing.T) {
 		Condition: condition,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"guard": guardClones, "pr": pullRequest, "team": team, "join": join, "exits": exits, "clock": clock, "edit": edit, "commit": commit, "capture": captureOutput,
+"agent": agentHook,
 		},
 	})
 }
@@ -183,4 +185,11 @@ func commit(ts *testscript.TestScript, refused bool, args []string) {
 func captureOutput(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(ts.Exec(args[1], args[2:]...))
 	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+}
+
+func agentHook(ts *testscript.TestScript, _ bool, args []string) {
+	tool := append(args[3:], "", "", "")
+	payload := fmt.Sprintf(`{"session_id": %q, "hook_event_name": %q, "cwd": %q, "tool_name": %q, "tool_input": {%q: %q}}`,
+		args[1], args[2], ts.MkAbs("."), tool[0], tool[1], strings.ReplaceAll(tool[2], `\n`, "\n"))
+	shell(ts, `printf %s "$1" | githarness hook "$2"`, payload, args[0])
 }

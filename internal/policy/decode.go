@@ -214,7 +214,8 @@ func unknownKey(key string, names []string, at place) *mistake {
 	if len(at) > 0 {
 		wrong.what += " in " + at.name()
 	}
-	if top, _ := keysOf(reflect.TypeFor[Policy]()); len(at) > 0 && slices.Contains(top, key) && key != "owners" {
+	// The keys before owners are plain values; the rest are tables.
+	if top, _ := keysOf(reflect.TypeFor[Policy]()); len(at) > 0 && slices.Contains(top[:slices.Index(top, "owners")], key) {
 		wrong.fix = "move " + key + " above the first [table]"
 	} else if meant := plain.Nearest(key, names); meant != "" {
 		wrong.fix = fmt.Sprintf("did you mean %q?", meant)
