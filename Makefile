@@ -5,7 +5,7 @@ BUILD   = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w' -tags=urfave_cli_
 E2E     = $(GO) test ./internal/e2e -count=1 -timeout=80m
 TAGS    = bench,hosts,runners,browser,torture,dist
 
-.PHONY: build install demo test test-fleet test-hosts test-runners bench fuzz docs lint cross
+.PHONY: build install demo test test-fleet test-hosts test-runners test-browser test-dist torture dist bench fuzz docs lint cross
 
 build:
 	$(BUILD) -o bin/ ./cmd/githarness
@@ -30,6 +30,17 @@ test-hosts:
 # Needs claude, codex and gemini on PATH. They talk to a scripted model on loopback.
 test-runners:
 	$(E2E) -tags=runners -run TestRunners
+
+# Needs chromium on PATH. SHOTS=DIR keeps screenshots.
+test-browser:
+	$(E2E) -tags=browser,bench -v -run TestBrowser
+
+test-dist: dist
+	$(E2E) -tags=dist -run TestDist
+
+# Needs gitea on PATH. OPS=10000 makes a long run, and SEED=N another one.
+torture:
+	$(E2E) -tags=torture -v -run TestTorture
 
 # BENCH=Claims runs one group; SCALE=10 runs at ten times the usual size.
 bench:

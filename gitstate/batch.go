@@ -16,7 +16,8 @@ type batch struct {
 	state   *State
 	steps   []step
 	tickets []*ticket
-	retry   bool // the publisher's own ticket is to be judged after this push
+	relayed []refUpdate // deletes the requests of other clones that it deals with
+	retry   bool        // the publisher's own ticket is to be judged after this push
 }
 
 // step is one event with what applying it did.

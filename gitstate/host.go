@@ -32,6 +32,9 @@ func (l *Log) remember(fact string) {
 func (p *publisher) pushBatch(ctx context.Context, b *batch, tip ID) pushResult {
 	log := refUpdate{ref: logRef, from: b.parent, to: tip, check: true}
 	branches, deletions := b.branchUpdates()
+	if p.own != nil && p.own.Asked != "" && slices.Contains(b.tickets, p.own) {
+		deletions = append(deletions, refUpdate{ref: p.own.requestBranch().ref})
+	}
 	if !p.keepRefs && !p.remembers(noDeletes) {
 		branches = append(branches, deletions...)
 	}
@@ -42,8 +45,10 @@ func (p *publisher) pushBatch(ctx context.Context, b *batch, tip ID) pushResult 
 	if p.remembers(noAtomic) {
 		together = 0
 	}
-	result := p.remote.push(ctx, true, slices.Concat([]refUpdate{log}, branches[:together]))
+	result := p.remote.push(ctx, true, slices.Concat([]refUpdate{log}, b.relayed, branches[:together]))
 	switch {
+	case result.lacksAtomic() && len(b.relayed) > 0:
+		p.remember(noAtomic)
 	case result.lacksAtomic() && together > 0:
 		p.remember(noAtomic)
 		together = 0

@@ -27,6 +27,9 @@ type LogOptions struct {
 	// CheckHome, if set, may refuse a log by the Home that it records, which is
 	// how a copy on a fork is told from the original.
 	CheckHome func(recorded string) error
+	// Relays, if set, says which events one clone may publish for another when
+	// many write at once.
+	Relays func(Event) bool
 }
 
 // Log is the shared log, as seen from one clone.
@@ -141,7 +144,7 @@ func (l *Log) view(ctx context.Context, tip Commit, fresh bool) (*View, error) {
 			// One that the rules now refuse is reported when a push is tried.
 			events, _ := l.Rules.Decide(state, l.Now(), t.Events...)
 			v.Queued = append(v.Queued, l.unpublished(events)...)
-		case t.SentOn == tip.ID:
+		case t.SentOn == tip.ID || t.Asked != "":
 			v.InDoubt = append(v.InDoubt, l.unpublished(t.Events)...)
 		}
 	}

@@ -27,6 +27,10 @@ type publisher struct {
 	stalls   int  // pushes that failed although the log had not moved
 	doubt    bool // a push of the own ticket may yet land
 
+	asked    bool // the own ticket has been left as a request; see relay.go
+	strayed  bool // that push is in doubt
+	requests []request
+
 	view               *View
 	sent               int
 	created, published bool
@@ -38,25 +42,39 @@ func (p *publisher) publish(ctx context.Context) (err error) {
 		return err
 	}
 	p.doubt = p.own != nil && p.own.SentOn != "" && p.own.SentOn == p.at.tip.ID
-	for done := false; !done; {
-		if p.own != nil && p.own.settled {
-			break
-		}
-		if done, err = p.attempt(ctx); err != nil {
-			return err
+	if p.Remote != "" {
+		err = p.retractOrphans(ctx)
+	}
+	for done := false; err == nil && !done && (p.own == nil || !p.own.settled); {
+		done, err = p.attempt(ctx)
+	}
+	if p.own != nil && p.own.Asked != "" && !p.own.settled {
+		// No answer but "unknown" is true while the request stands.
+		if retractErr := p.retract(context.WithoutCancel(ctx), p.own); p.own.settled {
+			err = nil
+		} else if retractErr != nil || p.strayed {
+			p.doubt, err = true, cmp.Or(retractErr, err)
 		}
 	}
-	if p.view == nil {
+	if err == nil && p.view == nil {
 		p.view, err = p.Log.view(ctx, p.at.tip, true)
 	}
 	return err
 }
 
 func (p *publisher) look(ctx context.Context) error {
-	at, err := p.refresh(ctx, p.own)
+	var also []string
+	prefix := fetchedPrefix + NewID() + "/" // new names meet no lock that a killed fetch left
+	if p.requests = nil; p.asked && !p.alone && p.stalls < 2 {
+		also = []string{requestPrefix + "*:" + prefix + "*"}
+	}
+	at, err := p.refresh(ctx, p.own, also...)
 	if err == nil {
 		p.doubt = p.doubt && at.tip.ID == p.at.tip.ID
 		p.at = at
+	}
+	if also != nil {
+		p.requests = p.fetchedRequests(ctx, prefix)
 	}
 	return err
 }
@@ -135,6 +153,8 @@ func (p *publisher) assemble(ctx context.Context) (*batch, error) {
 	}
 	if p.own != nil && !b.retry && !slices.Contains(b.tickets, p.own) {
 		b.steps = nil // the others wait for a push that somebody needs
+	} else if err == nil && !p.alone {
+		b.relay(p.requests)
 	}
 	return b, err
 }
@@ -282,7 +302,16 @@ func (p *publisher) confirm(ctx context.Context, b *batch, tip Commit, refs *ref
 func (p *publisher) recover(ctx context.Context, b *batch, result pushResult, took time.Duration) error {
 	// One loss usually means only that the view was old. After that, clones
 	// spread out over a few round trips.
-	if err := sleep(ctx, jitter(took*time.Duration(min(2*(p.losses+p.stalls), 16)))); err != nil {
+	spread := min(2*(p.losses+p.stalls), 16)
+	if p.own != nil && !p.asked && p.losses > 0 && result.outcome == rejected && !p.at.unpublished && p.mayRelay(p.own.Events) {
+		if err := p.ask(ctx); err != nil {
+			return err
+		}
+	}
+	if p.own != nil && p.own.Asked != "" { // any winner serves this clone too
+		spread = 1
+	}
+	if err := sleep(ctx, jitter(took*time.Duration(spread))); err != nil {
 		return err
 	}
 	wasUnpublished := p.at.unpublished
@@ -300,7 +329,9 @@ func (p *publisher) recover(ctx context.Context, b *batch, result pushResult, to
 		if p.stalls++; p.stalls > 3 {
 			return p.remote.refusal(result)
 		}
-	case len(deletions) > 0 && !p.keepRefs && !p.remembers(noDeletes):
+	case len(b.relayed) > 0:
+		p.alone, p.requests = true, nil
+	case (len(deletions) > 0 || p.own != nil && p.own.Asked != "") && !p.keepRefs && !p.remembers(noDeletes):
 		p.keepRefs = true
 	case p.own != nil && len(b.tickets) > 1 && !p.alone:
 		p.alone, p.keepRefs = true, false

@@ -35,6 +35,8 @@ type ticket struct {
 	Deferred bool    `json:"deferred,omitempty"`
 	// SentOn is the parent of a push that carried the events and may yet land.
 	SentOn ID `json:"sent_on,omitempty"`
+	// Asked is the commit of a request that another clone may yet publish.
+	Asked ID `json:"asked,omitempty"`
 
 	stored    bool
 	published []Entry

@@ -165,13 +165,13 @@ func (m remote) fetch(ctx context.Context, git runner, args ...string) exchange 
 
 // fetchLog returns the tip of the remote's log, unchecked, or "" if it has none.
 // known is a commit that the remote probably has. The caller holds the lock.
-func (m remote) fetchLog(ctx context.Context, known ID) (ID, error) {
+func (m remote) fetchLog(ctx context.Context, known ID, also ...string) (ID, error) {
 	args := names("--negotiation-tip=", []ID{known})
 	if m.repo.shallow {
 		// Not --unshallow, which would also deepen the user's branches.
 		args = append(args, "--depth=2147483646")
 	}
-	x := m.fetch(ctx, m.aliased(), append(args, alias, "+"+logRef+":"+incomingRef)...)
+	x := m.fetch(ctx, m.aliased(), slices.Concat(args, []string{alias, "+" + logRef + ":" + incomingRef}, also)...)
 	switch {
 	case x.err == nil:
 		if m.repo.shallow {
@@ -184,6 +184,8 @@ func (m remote) fetchLog(ctx context.Context, known ID) (ID, error) {
 		strings.Contains(x.stderr, incomingRef+"': is at"), strings.Contains(x.stderr, incomingRef+"': reference already exists"),
 		strings.Contains(x.stderr, incomingRef+" failed: incorrect old value"):
 		// The fetch of a killed process left its lock, or has only now finished.
+		return m.fetchLog(ctx, known)
+	case len(also) > 0 && exitStatus(x.err) > 0: // one of those was deleted meanwhile
 		return m.fetchLog(ctx, known)
 	}
 	return "", m.unreachable(x)

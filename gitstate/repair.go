@@ -46,7 +46,7 @@ type diagnosis struct {
 func (l *Log) Check(ctx context.Context) (Report, error) {
 	var d diagnosis
 	err := l.locked(ctx, patience, func() (err error) {
-		d, err = l.diagnose(ctx, l.remote.fetchLog)
+		d, err = l.diagnose(ctx, l.fetchTip)
 		return err
 	})
 	if fault.Is(err, CodeReadOnly) {
@@ -120,7 +120,7 @@ func (l *Log) Repair(ctx context.Context) (report Report, err error) {
 			_ = os.Remove(filepath.Join(l.repo.SharedDir(), fact))
 		}
 		for tries := 1; ; tries++ {
-			d, err := l.diagnose(ctx, l.remote.fetchLog)
+			d, err := l.diagnose(ctx, l.fetchTip)
 			if err != nil {
 				return err
 			}
@@ -297,4 +297,8 @@ func (l *Log) interleave(ctx context.Context, g Range) ([]Entry, error) {
 		}
 	}
 	return entries, nil
+}
+
+func (l *Log) fetchTip(ctx context.Context, known ID) (ID, error) {
+	return l.remote.fetchLog(ctx, known)
 }

@@ -109,8 +109,8 @@ func (l *Log) resume(ctx context.Context, began time.Time, own *ticket) (positio
 }
 
 // refresh asks where the log is, checks the answer and makes it the verified
-// tip. The caller holds the lock, and has called resume.
-func (l *Log) refresh(ctx context.Context, own *ticket) (position, error) {
+// tip. The caller holds the lock, and has called resume. also are more refspecs to fetch.
+func (l *Log) refresh(ctx context.Context, own *ticket, also ...string) (position, error) {
 	if l.Remote == "" {
 		tip, err := l.localTip(ctx)
 		return position{tip: tip, fresh: true}, err
@@ -120,7 +120,7 @@ func (l *Log) refresh(ctx context.Context, own *ticket) (position, error) {
 	if err != nil {
 		return position{}, err
 	}
-	id, err := l.remote.fetchLog(ctx, trusted.ID)
+	id, err := l.remote.fetchLog(ctx, trusted.ID, also...)
 	if err != nil {
 		return position{}, err
 	}
@@ -193,7 +193,7 @@ func (l *Log) findEvents(ctx context.Context, g Range, tickets []*ticket) (map[s
 	for _, t := range tickets {
 		for _, e := range t.Events {
 			// A ticket that was never stored or never sent cannot have landed.
-			if t.stored && (t.Deferred || t.SentOn != "") {
+			if t.stored && (t.Deferred || t.SentOn != "" || t.Asked != "") {
 				wanted[e.ID] = true
 			}
 		}
@@ -220,7 +220,7 @@ func (l *Log) settleTickets(tickets []*ticket, found map[string]Entry, own *tick
 		switch entries := t.own(found); {
 		case len(entries) > 0:
 			err = l.queue.settle(t, entries)
-		case t != own && !t.Deferred && !l.queue.awaited(t):
+		case t != own && !t.Deferred && t.Asked == "" && !l.queue.awaited(t):
 			err = l.queue.drop(t)
 		}
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/githarness/githarness/claims"
+	"github.com/githarness/githarness/decisions"
 	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/identity"
@@ -71,6 +72,11 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 	w.Log = repo.Log(gitstate.LogOptions{
 		Remote: w.Remote, Agent: w.Me.Agent, Now: w.Now, Home: w.home(),
 		CheckHome: func(recorded string) error { return w.checkHome(ctx, recorded) },
+		Relays: func(e gitstate.Event) bool {
+			// Where names are bound to logins, each agent must push for itself.
+			p, err := w.Policy(ctx)
+			return err == nil && len(p.Agents) == 0 && slices.Contains([]string{claims.KindClaim, claims.KindRenew, claims.KindRelease, decisions.KindNote}, e.Kind)
+		},
 		Rules: rules.New(func(e gitstate.Event) (*policy.Policy, error) {
 			p, err := w.Policies.ByID(ctx, e.Policy)
 			if fault.Is(err, policy.CodeInvalid) {
