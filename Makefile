@@ -13,6 +13,12 @@ build:
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install bin/githarness '$(DESTDIR)$(PREFIX)/bin/githarness'
+	ln -sf githarness '$(DESTDIR)$(PREFIX)/bin/git-harness'
+	sh scripts/extras.sh bin/githarness '$(DESTDIR)$(PREFIX)/share'
+
+# Needs dpkg-deb. VERSION names the files.
+dist: build
+	BUILD="$(BUILD)" sh scripts/dist.sh
 
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" sh scripts/demo.sh
@@ -56,7 +62,7 @@ fuzz:
 	done
 
 docs:
-	$(GO) test ./cmd/githarness -run TestDocs -update
+	$(GO) test ./cmd/githarness ./internal/e2e -run TestDocs -update
 
 lint:
 	$(GO) vet -tags=$(TAGS) ./...

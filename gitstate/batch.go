@@ -48,6 +48,7 @@ func (b *batch) add(requests ...Event) error {
 }
 
 func (b *batch) record(e Event, summary string) error {
+	b.log.judged.Add(1)
 	tree, objects, err := b.state.seal()
 	b.steps = append(b.steps, step{Entry: Entry{Event: e, Summary: summary}, tree: tree, objects: objects, branches: b.state.branches})
 	b.state.branches, b.state.undo = nil, nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/githarness/githarness/internal/fault"
@@ -38,7 +39,12 @@ type Log struct {
 	repo   *Repo
 	remote remote
 	queue  queue
+	judged *atomic.Int64
 }
+
+// Judged counts the events replayed or added so far. Unlike the other methods, it
+// may be called while one of them runs.
+func (l *Log) Judged() int { return int(l.judged.Load()) }
 
 // Log returns the repository's log, which need not exist yet.
 func (r *Repo) Log(options LogOptions) *Log {
@@ -47,7 +53,7 @@ func (r *Repo) Log(options LogOptions) *Log {
 	}
 	return &Log{
 		LogOptions: options, repo: r, remote: remote{r, options.Remote},
-		queue: queue{filepath.Join(r.SharedDir(), "queue")},
+		queue: queue{filepath.Join(r.SharedDir(), "queue")}, judged: new(atomic.Int64),
 	}
 }
 

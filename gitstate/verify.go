@@ -41,6 +41,7 @@ func (l *Log) Replay(ctx context.Context, g Range, inspect func(Entry) error) (R
 			return r.Replayed, err
 		}
 		r.Events++
+		l.judged.Add(1)
 		entry, err := readEntry(c)
 		if inspect != nil && (err == nil || errors.Is(err, ErrNewer)) {
 			if objection := inspect(entry); objection != nil {

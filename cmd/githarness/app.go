@@ -37,8 +37,8 @@ const (
 
 func (a *app) commands() []*cli.Command {
 	return []*cli.Command{
-		a.initCommand(), a.whoamiCommand(), a.doctorCommand(), a.hooksCommand(),
-		a.claimCommand(), a.renewCommand(), a.releaseCommand(), a.statusCommand(),
+		a.initCommand(), a.whoamiCommand(), a.doctorCommand(), a.hooksCommand(), a.completionCommand(), a.manCommand(),
+		a.claimCommand(), a.renewCommand(), a.releaseCommand(), a.statusCommand(), a.boardCommand(),
 		a.ownersCommand(), a.checkCommand(), a.ciCommand(), a.overrideCommand(),
 		a.noteCommand(), a.logCommand(), a.decideCommand(), a.decisionsCommand(), a.approveCommand(), a.memoryCommand(), a.impactCommand(),
 		a.briefCommand(), a.contextCommand(),

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"sync/atomic"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -35,10 +36,13 @@ func (a *app) claimCommand() *cli.Command {
 			if err := cmp.Or(c.ws.NeedWorktree(), pathsErr, leaseErr, waitErr); err != nil {
 				return nil, err
 			}
+			var waiting atomic.Bool
+			defer term.Busy(a.stderr, func() string { return map[bool]string{true: "waiting for at most " + c.String("wait")}[waiting.Load()] })()
 			claimed, err := delivery.Claim(c.ctx, c.ws, claiming.Options{
 				Paths: paths, Resources: c.StringSlice("resource"), Task: c.String("task"), Why: c.String("message"),
 				Lease: lease, Branch: c.String("branch"), TakeOver: c.Bool("take-over"), Resume: c.Bool("resume"), Wait: wait,
 				Waiting: func(refusal *fault.Error) {
+					waiting.Store(true)
 					refusal.Hint = ""
 					a.tell(func(p *term.Printer) { printFault(p, term.Yellow, "waiting:", refusal) })
 				},

@@ -15,6 +15,7 @@ func (a *app) fsckCommand() *cli.Command {
 		UsageText:   "githarness fsck\ngitharness fsck --repair",
 		Flags:       []cli.Flag{&cli.BoolFlag{Name: "repair", Usage: "mend what is found"}},
 		Action: a.action(0, 0, func(c call) (result, error) {
+			defer a.countEvents(c)()
 			checked, err := journal.Fsck(c.ctx, c.ws, c.Bool("repair"))
 			return fsckResult{checked}, err
 		}),

@@ -16,6 +16,7 @@ func (a *app) importCommand() *cli.Command {
 			Name: name, Usage: usage, Description: description, ArgsUsage: "[PATH]", UsageText: "githarness import " + name + " " + example,
 			Flags: append(flags, &cli.BoolFlag{Name: "dry-run", Usage: "say what would happen, and change nothing"}),
 			Action: a.action(0, 1, func(c call) (result, error) {
+				defer a.countEvents(c)()
 				imported, err := run(c, c.Args().First(), c.Bool("dry-run"))
 				return importResult{imported}, err
 			}),

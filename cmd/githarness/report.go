@@ -135,3 +135,16 @@ func printRecorded(p *term.Printer, r workspace.Recorded, done, format string, a
 	p.Label(term.Yellow, "queued", format, args...)
 	p.Line("  not published yet (%s); it goes out with the next push, or run githarness sync", r.Why)
 }
+
+// countEvents shows how far a long pass over the log has come. It is silent while
+// the count stands still, since git may be asking for a password then.
+func (a *app) countEvents(c call) (stop func()) {
+	shown := 0
+	return term.Busy(a.stderr, func() string {
+		before := shown
+		if shown = c.ws.Log.Judged(); shown == before {
+			return ""
+		}
+		return plain.Count(shown, "event") + " done"
+	})
+}

@@ -2,11 +2,13 @@ package main
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/githarness/githarness/internal/claiming"
+	"github.com/githarness/githarness/internal/overview"
 	"github.com/githarness/githarness/internal/plain"
 	"github.com/githarness/githarness/internal/term"
 )
@@ -16,11 +18,48 @@ func (a *app) statusCommand() *cli.Command {
 		Name: "status", Category: groupClaim, Usage: "Show who holds what",
 		Description: "If the remote does not answer it shows the last view, says so, and exits with 3.",
 		UsageText:   "githarness status\ngitharness status --offline --json",
-		Flags:       []cli.Flag{offlineFlag()},
+		Flags:       []cli.Flag{offlineFlag(), &cli.BoolFlag{Name: "watch", Usage: "show it again whenever it changes, until Ctrl-C"}},
 		Action: a.action(0, 0, func(c call) (result, error) {
+			if c.Bool("watch") {
+				return nil, a.watch(c)
+			}
 			status, err := claiming.Show(c.ctx, c.ws)
 			return statusResult{status, a.now()}, err
 		}),
+	}
+}
+
+// watch prints the status each time that it reads differently. With --json that is
+// one object a line.
+func (a *app) watch(c call) error {
+	for shown := ""; ; {
+		ws, err := c.ws.Elsewhere(c.ctx, "")
+		if err != nil {
+			return err
+		}
+		status, err := claiming.Show(c.ctx, ws)
+		if ws.Close(); err != nil {
+			return err
+		}
+		var text strings.Builder
+		p, r := term.New(&text), statusResult{status, a.now()}
+		r.print(p)
+		if err = p.Flush(); text.String() != shown {
+			if shown, a.result = text.String(), r; a.json {
+				err = a.printJSON(nil)
+			} else {
+				term.Clear(a.stdout)
+				err = a.printText(nil)
+			}
+		}
+		if a.result = nil; err != nil {
+			return err
+		}
+		select {
+		case <-c.ctx.Done():
+			return nil
+		case <-time.After(overview.Refresh):
+		}
 	}
 }
 

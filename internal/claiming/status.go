@@ -79,8 +79,18 @@ type Status struct {
 	View *gitstate.View `json:"-"`
 }
 
-// Show returns the status, on a fresh view if the remote gives one.
+// Show returns the status, on a fresh view if the remote gives one. It first
+// records any unmerged work that it sees has landed.
 func Show(ctx context.Context, ws *workspace.Workspace) (*Status, error) {
+	return status(ctx, ws, true)
+}
+
+// Look is Show for a caller that must not write to the log.
+func Look(ctx context.Context, ws *workspace.Workspace) (*Status, error) {
+	return status(ctx, ws, false)
+}
+
+func status(ctx context.Context, ws *workspace.Workspace, closeLanded bool) (*Status, error) {
 	v, freshness, err := ws.View(ctx)
 	if err != nil {
 		return nil, err
@@ -89,7 +99,7 @@ func Show(ctx context.Context, ws *workspace.Workspace) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	if v.Fresh && !v.Unpublished && !ws.Repo.Offline() {
+	if closeLanded && v.Fresh && !v.Unpublished && !ws.Repo.Offline() {
 		works, v = CloseLanded(ctx, ws, v, works)
 	}
 	s := &Status{

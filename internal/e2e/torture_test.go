@@ -104,6 +104,9 @@ func (r *round) perform(worker int, op *operation, killAfter time.Duration) porc
 	code := cmd.ProcessState.ExitCode()
 	op.said, op.queued = out.String(), string(answer.Queued) == "true"
 	op.yes, op.no, op.doubt = code == 0, code == 1, code < 0 || answer.Error.Code == gitstate.CodeUnknown
+	if op.path != "" && answer.Error.Code == "lost" { // granted, and taken over before it could say so
+		op.yes, op.no = true, false
+	}
 	for _, c := range answer.Claims {
 		op.listed = append(op.listed, c.Task)
 	}
@@ -271,7 +274,7 @@ func TestTorture(t *testing.T) {
 			}
 			g, root := startGitea(t, "dev"), place{t: t, dir: t.TempDir()}
 			g.url = faultyProxy(t, g.url)
-			url := g.host(root, "dev", "")
+			url := g.host(root, "dev", "lease = \"2h\"\n")
 			var fleet []place
 			for i := range tortureClones {
 				fleet = append(fleet, g.clone(root, url, "dev", fmt.Sprint("clone-", i)))
@@ -313,9 +316,13 @@ func TestTortureCatchesDoubleGrants(t *testing.T) {
 			for binary, want := range map[string]porcupine.CheckResult{"githarness": porcupine.Ok, root.path("broken"): porcupine.Illegal} {
 				root, _ := project(t, true)
 				r := &round{t: t, workers: clones(root, "remote.git", 4), binaries: slices.Repeat([]string{binary}, 4), began: time.Now()}
-				grants := slices.DeleteFunc(together(r.workers, func(w int, _ place) porcupine.Operation {
-					return r.perform(w, &operation{kind: "claim", name: fmt.Sprint("op-", w), path: []string{"a/", "a/x.go"}[w%2]}, 0)
-				}), func(h porcupine.Operation) bool { return !h.Input.(*operation).yes })
+				var grants []porcupine.Operation
+				for w := range r.workers { // all but the first start from an old view
+					op := &operation{kind: "claim", name: fmt.Sprint("op-", w), path: []string{"a/", "a/x.go"}[w%2]}
+					if h := r.perform(w, op, 0); op.yes {
+						grants = append(grants, h)
+					}
+				}
 				if got := porcupine.CheckOperationsTimeout(claimModel(), grants, time.Minute); got != want {
 					t.Errorf("%s made %d grants, and the checker said %s", binary, len(grants), got)
 				}
