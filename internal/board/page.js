@@ -70,7 +70,8 @@ function drawTimeline() {
   const now = Date.parse(data.now), all = [...(data.claims || []), ...(data.ended || [])];
   const spans = matching(all).filter((s) => s.holds || age(s.until) < 1440 * minute);
   const back = Math.min(1440 * minute, spans.reduce((most, s) => Math.max(most, age(s.since)), 10 * minute));
-  const x = (time) => Math.max(0, Math.min(100, 75 + (75 * (time - now)) / back));
+  const ahead = Math.min(Math.max(back, 120 * minute), spans.reduce((most, s) => Math.max(most, -age(s.until)), minute));
+  const x = (time) => Math.max(0, Math.min(100, (100 * (time - now + back)) / (back + ahead)));
   const agents = new Map();
   for (const s of spans) agents.set(s.agent, [...(agents.get(s.agent) || []), s]);
   const track = (own) => {
@@ -93,7 +94,7 @@ function drawTimeline() {
     node.ariaLabel = own.map((s) => s.task).join(", ");
     return node;
   };
-  fill("timeline", all, [...agents], ["Agent", `The last ${span(back)}`],
+  fill("timeline", all, [...agents].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true })), ["Agent", `From ${span(back)} ago to ${span(ahead)} ahead`],
     ([agent, own]) => [[agent, el("span.dim", ` ${own.filter((s) => s.holds).length} live`)], track(own)],
     "Claims appear here as bars, one row for each agent.", agents.size && "The line is now. Grey has ended; pale is the lease that is left.");
 }

@@ -24,7 +24,7 @@ type tab struct {
 }
 
 func openTab(t *testing.T) tab {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.NoSandbox)...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	b, heard := tab{t, ctx}, make(chan bool)
@@ -130,9 +130,10 @@ func TestBrowserBoard(t *testing.T) {
 	const rows = "document.querySelectorAll('#%s tbody tr').length"
 	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("\bcheckout"))
 	b.want(fmt.Sprintf(rows, "claims"), "1")
-	b.do(chromedp.KeyEvent(strings.Repeat("\b", 8)), chromedp.SendKeys("#agent", "agent-b"))
+	b.do(chromedp.KeyEvent(strings.Repeat("\b", 8) + "\tagent-b"))
 	b.want(fmt.Sprintf(rows, "claims"), "2")
-	b.do(chromedp.SendKeys("#kind", "decide"))
+	b.eval("document.querySelector('#kind').focus()")
+	b.do(chromedp.KeyEvent("decide"))
 	b.want(fmt.Sprintf(rows, "events"), "1")
 
 	b.do(chromedp.Navigate(url))
@@ -173,6 +174,7 @@ func TestBrowserLargeBoard(t *testing.T) {
 	t.Logf("it opened in %s, with %s bytes", time.Since(began), b.eval("performance.getEntries()[0].decodedBodySize"))
 	b.want("performance.getEntries()[0].decodedBodySize < 2e6", "true")
 	b.look("large", "light", 1280)
-	b.do(chromedp.Click("#more-claims"))
+	b.eval("document.querySelector('#more-claims').focus()")
+	b.do(chromedp.KeyEvent("\r"))
 	b.want("document.querySelectorAll('#claims tbody tr').length", "112")
 }
