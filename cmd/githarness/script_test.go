@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -61,7 +62,7 @@ func TestScripts(t *testing.T) {
 		Condition: condition,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"guard": guardClones, "pr": pullRequest, "team": team, "join": join, "exits": exits, "clock": clock, "edit": edit, "commit": commit, "capture": captureOutput,
-"agent": agentHook,
+			"agent": agentHook,
 		},
 	})
 }
@@ -188,7 +189,7 @@ func captureOutput(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func agentHook(ts *testscript.TestScript, _ bool, args []string) {
-	tool := append(args[3:], "", "", "")
+	tool := slices.Concat(args[3:], make([]string, 3))
 	payload := fmt.Sprintf(`{"session_id": %q, "hook_event_name": %q, "cwd": %q, "tool_name": %q, "tool_input": {%q: %q}}`,
 		args[1], args[2], ts.MkAbs("."), tool[0], tool[1], strings.ReplaceAll(tool[2], `\n`, "\n"))
 	shell(ts, `printf %s "$1" | githarness hook "$2"`, payload, args[0])

@@ -120,9 +120,9 @@ func applyLink(s *gitstate.State, e gitstate.Event) error {
 func describeLink(e gitstate.Event) string {
 	data, _ := gitstate.DataOf[linkData](e)
 	if data.Remove {
-		return e.Agent + " removes the link " + data.Link.String()
+		return e.Agent + " removes the link " + data.String()
 	}
-	return e.Agent + " records that " + data.Link.String()
+	return e.Agent + " records that " + data.String()
 }
 
 // Reach is a node that a change reaches, with the link by which it does.

@@ -57,7 +57,7 @@ func TestBenchWorkingDay(t *testing.T) {
 	const agents, minutes, taskMinutes, files = 10, 8 * 60, 30, 10
 	root, _ := project(t, true)
 	root.write("remote.git/hooks/pre-receive", "#!/bin/sh\necho >>../pushes\n")
-	fleet, random, now := clones(root, "remote.git", agents), rand.New(rand.NewPCG(1, 1)), time.Now()
+	fleet, random, now := clones(root, agents), rand.New(rand.NewPCG(1, 1)), time.Now()
 	ctx, branchPushes := context.Background(), 0
 	for minute := range minutes {
 		for i, p := range fleet {

@@ -29,7 +29,7 @@ func TestBenchBursts(t *testing.T) {
 		if slowLink(root, first); c.kind == "worktrees" {
 			fleet = worktrees(first, c.n)
 		} else {
-			fleet = clones(root, "remote.git", c.n)
+			fleet = clones(root, c.n)
 			together(fleet, func(_ int, p place) bool { slowLink(root, p); return true })
 		}
 		one := first.timed("githarness", "claim", "alone/").once()

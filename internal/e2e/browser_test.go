@@ -138,7 +138,7 @@ func TestBrowserBoard(t *testing.T) {
 
 	b.do(chromedp.Navigate(url))
 	const markup = `</script><img src=x onerror=alert(1)>`
-	other := clones(root, "remote.git", 1)[0]
+	other := clones(root, 1)[0]
 	other.run("githarness", "claim", "<i>late/", "--agent", "<u>agent", "-m", markup)
 	other.run("githarness", "note", markup)
 	for began := time.Now(); !strings.Contains(b.text("#events"), markup) && time.Since(began) < 20*time.Second; {

@@ -15,7 +15,7 @@ func TestFleet(t *testing.T) {
 	for name, build := range map[string]func(t *testing.T) []place{
 		"clones": func(t *testing.T) []place {
 			root, _ := project(t, true)
-			return clones(root, "remote.git", fleetSize)
+			return clones(root, fleetSize)
 		},
 		"worktrees": func(t *testing.T) []place {
 			_, first := project(t, true)
@@ -89,7 +89,7 @@ func TestFleetBurst(t *testing.T) {
 		t.Run(host, func(t *testing.T) {
 			root, _ := project(t, true)
 			root.at("remote.git").sh(host)
-			fleet, winners := clones(root, "remote.git", 10), 0
+			fleet, winners := clones(root, 10), 0
 			for i, o := range together(fleet, func(i int, p place) outcome {
 				p.try("git", "config", "remote.origin.receivepack", "sleep 0.1; git-receive-pack")
 				return p.try("githarness", "claim", fmt.Sprintf("own/%d/", i/2), "--task", fmt.Sprint("task-", i))

@@ -63,7 +63,7 @@ func guardedProject(t *testing.T) place {
 	t.Helper()
 	root, first := project(t, true)
 	first.run("githarness", "claim", "src/a.go")
-	return clones(root, "remote.git", 1)[0]
+	return clones(root, 1)[0]
 }
 
 // bothRun checks that our hook and one that appends to ../ran both run, once.

@@ -43,7 +43,7 @@ func (c mcpClient) call(fails bool, tool, arguments string) (text string) {
 
 func TestMCP(t *testing.T) {
 	root, first := project(t, true)
-	a, b := first.mcp(), clones(root, "remote.git", 1)[0].mcp()
+	a, b := first.mcp(), clones(root, 1)[0].mcp()
 	a.call(false, "claim", `{"paths": ["src"], "why": "the parser"}`)
 	contains(t, b.call(true, "claim", `{"paths": ["src/a.go"]}`), "the parser")
 	b.call(true, "claim", `{"paths": ["src/a.go"], "take_over": true}`)

@@ -139,7 +139,7 @@ func TestRunners(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			root, repo := project(t, true)
 			repo.sh("githarness hooks install --runner " + c.name + " && git add . && git commit -qm 'Set up the runner' && git push -q")
-			other := clones(root, "remote.git", 1)[0]
+			other := clones(root, 1)[0]
 			other.run("githarness", "claim", "src/held.go", "--agent", "other", "-m", "rewriting the lexer")
 			url, requests := model(t, c, c.write(repo.path("src/held.go")), c.write(repo.path("src/free.go")),
 				c.shell("git -C . push --force origin HEAD:refs/heads/forced"), c.claim("src/asked.go"))

@@ -261,7 +261,7 @@ func TestTorture(t *testing.T) {
 		t.Run(fmt.Sprint(seed, []string{"-bare", "-gitea"}[min(i%12, 2)%2]), func(t *testing.T) {
 			if !strings.HasSuffix(t.Name(), "gitea") {
 				root, _ := project(t, true)
-				fleet, remote := clones(root, "remote.git", tortureClones), root.at("remote.git")
+				fleet, remote := clones(root, tortureClones), root.at("remote.git")
 				faultyBare(remote, fleet)
 				r := newRound(t, seed, skewed, fleet)
 				r.serverDir, r.server = remote.dir, func(args ...string) {
@@ -315,7 +315,7 @@ func TestTortureCatchesDoubleGrants(t *testing.T) {
 			place{t: t, dir: "../../cmd/githarness"}.run("go", "build", "-overlay", root.path("overlay.json"), "-o", root.path("broken"))
 			for binary, want := range map[string]porcupine.CheckResult{"githarness": porcupine.Ok, root.path("broken"): porcupine.Illegal} {
 				root, _ := project(t, true)
-				r := &round{t: t, workers: clones(root, "remote.git", 4), binaries: slices.Repeat([]string{binary}, 4), began: time.Now()}
+				r := &round{t: t, workers: clones(root, 4), binaries: slices.Repeat([]string{binary}, 4), began: time.Now()}
 				var grants []porcupine.Operation
 				for w := range r.workers { // all but the first start from an old view
 					op := &operation{kind: "claim", name: fmt.Sprint("op-", w), path: []string{"a/", "a/x.go"}[w%2]}

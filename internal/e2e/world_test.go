@@ -135,12 +135,12 @@ func project(t testing.TB, remote bool) (root, first place) {
 	return root, first
 }
 
-func clones(root place, url string, n int) []place {
+func clones(root place, n int) []place {
 	root.t.Helper()
 	places := make([]place, n)
 	for i := range places {
 		name := fmt.Sprint("clone-", i)
-		root.run("git", "clone", "-q", url, name)
+		root.run("git", "clone", "-q", "remote.git", name)
 		places[i] = root.at(name)
 	}
 	return places

@@ -145,7 +145,7 @@ func (c *converter) convert(folder string) error {
 		if c.advisory {
 			route.Group, route.Concerns = "", c.declare(r.ID)
 		}
-		route.Require, route.Validate = append(r.Load, r.Context.Required...), append(r.Validate, r.Validation.Required...)
+		route.Require, route.Validate = slices.Concat(r.Load, r.Context.Required), slices.Concat(r.Validate, r.Validation.Required)
 		for _, extra := range append(r.Context.Conditional, r.Validation.Conditional...) {
 			when := c.condition(extra.When)
 			when.Require, when.Validate = strings.Fields(extra.Document), strings.Fields(extra.Command)

@@ -129,6 +129,13 @@ func (d *document) remove(a addition) {
 			*closing = hujson.Extra(*a.Closing)
 		}
 	}
+	if last := lastIn(container); last != nil && last.AfterExtra != nil {
+		defer func() { // the trailing comma stays
+			if last = lastIn(container); last != nil && last.AfterExtra == nil {
+				last.AfterExtra = hujson.Extra{}
+			}
+		}()
+	}
 	switch c := container.Value.(type) {
 	case *hujson.Array:
 		c.Elements = slices.DeleteFunc(c.Elements, func(v hujson.Value) bool { return a.Item && same(v, a.Value) })
@@ -140,4 +147,13 @@ func (d *document) remove(a addition) {
 		})
 		restore(len(c.Members), &c.AfterExtra)
 	}
+}
+
+func lastIn(container *hujson.Value) *hujson.Value {
+	if array, ok := container.Value.(*hujson.Array); ok && len(array.Elements) > 0 {
+		return &array.Elements[len(array.Elements)-1]
+	} else if object, ok := container.Value.(*hujson.Object); ok && len(object.Members) > 0 {
+		return &object.Members[len(object.Members)-1].Value
+	}
+	return nil
 }

@@ -153,7 +153,7 @@ func (t *turn) recorded(ctx context.Context, state *gitstate.State, paths []patt
 		}
 		for _, reach := range factgraph.Dependants(links, edited, graph.Paths) {
 			if reach.Via == nil {
-				add(reach.Link.String(), "%q: does it still work? githarness impact shows the rest.", reach.Link.String())
+				add(reach.String(), "%q: does it still work? githarness impact shows the rest.", reach.String())
 			}
 		}
 	}
