@@ -27,6 +27,8 @@ type HeldError struct {
 	Conflicts []Conflict
 	Wanted    []pattern.Pattern
 	Now       time.Time
+	// Own says that whoever asked holds the first of them, for another task.
+	Own bool
 }
 
 func (e *HeldError) Error() string { return e.Unwrap().Error() }
@@ -49,6 +51,9 @@ func (e *HeldError) Unwrap() error {
 	}
 	if more := len(e.Conflicts) - 10; more > 0 {
 		refusal.With("and " + plain.Count(more, "more claim"))
+	}
+	if e.Own {
+		return refusal.Next("that claim is this worktree's: work under it, or run githarness release %s", plain.Shell(first.Claim.Task))
 	}
 	return refusal.Next("claim narrower paths, pick other work, or add --wait %s", plain.Span(free.Sub(e.Now).Truncate(time.Minute)+time.Minute))
 }

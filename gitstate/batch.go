@@ -23,7 +23,8 @@ type batch struct {
 // step is one event with what applying it did.
 type step struct {
 	Entry
-	parents  []ID // set only for a repair
+	parents  []ID   // set only for a repair
+	email    string // set only for another clone's event
 	tree     ID
 	objects  []object
 	branches []branchChange
@@ -77,6 +78,7 @@ func (b *batch) write(ctx context.Context, w *objectWriter) (Commit, error) {
 		}
 		c = Commit{Tree: s.tree, Parents: parents, Message: message(s.Event, s.Summary, s.tree)}
 		c.Author, c.Committer = repo.people(s.Event)
+		c.Author.Email = cmp.Or(s.email, c.Author.Email)
 		if sign {
 			var err error
 			if c.ID, err = repo.signedCommit(ctx, c); err != nil {

@@ -20,7 +20,8 @@ const (
 	// No claim's branch has two dashes in a row.
 	requestPrefix = headsPrefix + BranchPrefix + "request--"
 	fetchedPrefix = "refs/githarness/requests/"
-	kindRequest   = "request" // seals the commit like any other, but never enters the log
+	// These seal a commit like any other, but never enter the log.
+	kindRequest, kindWithdrawal = "request", "withdrawal"
 	// requestLife bounds how long the request of a killed process can be granted.
 	requestLife = 2 * time.Minute
 	maxRelayed  = 80
@@ -29,6 +30,7 @@ const (
 // request is another clone's ticket.
 type request struct {
 	branch refUpdate // deletes it, under a lease
+	email  string    // its author's
 	events []Event   // none if it is only to be deleted
 }
 
@@ -43,25 +45,34 @@ func (l *Log) mayRelay(events []Event) bool {
 		!slices.ContainsFunc(events, func(e Event) bool { return e.Check() != nil || !l.Relays(e) })
 }
 
-// ask leaves the own ticket as a request. A host that refuses it only costs time.
-func (p *publisher) ask(ctx context.Context) error {
-	c := Commit{Tree: p.at.tip.Tree, Parents: []ID{p.at.tip.ID}}
-	c.Message = message(WithData(p.event(kindRequest), p.own.Events), "request: "+p.Rules.Describe(p.own.Events[0]), c.Tree)
-	c.Author, c.Committer = p.repo.people(p.own.Events[0])
+// IsRequest reports whether a ref is the branch of a request.
+func IsRequest(ref string) bool { return strings.HasPrefix(ref, requestPrefix) }
+
+// sideCommit stores an event that is not for the log.
+func (p *publisher) sideCommit(ctx context.Context, parent ID, e Event, summary string) (ID, error) {
+	e.Time = p.Now().UTC().Truncate(time.Millisecond)
+	c := Commit{Tree: p.at.tip.Tree, Parents: []ID{parent}, Message: message(e, summary, p.at.tip.Tree)}
+	c.Author, c.Committer = p.repo.people(e)
 	commit := p.repo.hash.encodeCommit(c)
 	writer, err := p.repo.startWriter(ctx, false)
 	if err != nil {
+		return "", err
+	}
+	return commit.id, writer.write(ctx, []object{commit})
+}
+
+// ask leaves the own ticket as a request. A host that refuses it only costs time.
+func (p *publisher) ask(ctx context.Context) error {
+	commit, err := p.sideCommit(ctx, p.at.tip.ID, WithData(p.event(kindRequest), p.own.Events), "request: "+p.Rules.Describe(p.own.Events[0]))
+	if err != nil {
 		return err
 	}
-	if err := writer.write(ctx, []object{commit}); err != nil {
-		return err
-	}
-	p.own.Asked, p.asked = commit.id, true
+	p.own.Asked, p.asked = commit, true
 	if err := p.queue.save(p.own); err != nil {
 		p.own.Asked = ""
 		return p.repo.WriteError("queue the request", err)
 	}
-	switch result := p.remote.push(ctx, false, []refUpdate{{ref: p.own.requestBranch().ref, to: commit.id, check: true}}); result.outcome {
+	switch result := p.remote.push(ctx, false, []refUpdate{{ref: p.own.requestBranch().ref, to: commit, check: true}}); result.outcome {
 	case landed:
 	case inDoubt: // it could arrive after any withdrawal
 		p.strayed = true
@@ -81,8 +92,15 @@ func (p *publisher) retract(ctx context.Context, t *ticket) error {
 	case result.outcome != rejected:
 		return p.remote.unreachable(result.exchange)
 	case !result.contended():
+		// Where branches cannot be deleted, moving it on breaks a publisher's lease as well.
 		p.remember(noDeletes)
-		return p.remote.refusal(result)
+		moved, err := t.requestBranch(), error(nil)
+		if moved.to, err = p.sideCommit(ctx, t.Asked, p.event(kindWithdrawal), "withdrawal of a request"); err != nil {
+			return err
+		}
+		if result = p.remote.push(ctx, false, []refUpdate{moved}); result.outcome != landed {
+			return p.remote.refusal(result)
+		}
 	default: // it is gone, or a publisher is deleting it just now
 		if refs, _, err := p.remote.list(ctx, t.requestBranch().ref); err != nil || len(refs) > 0 {
 			return cmp.Or(err, p.remote.refusal(result))
@@ -134,7 +152,7 @@ func (p *publisher) fetchedRequests(ctx context.Context, prefix string) (request
 		if !current || cmp.Or(err, entryErr, dataErr) != nil || entry.Kind != kindRequest || !validBranchName(id) || len(c.Parents) != 1 || !p.mayRelay(events) {
 			continue
 		}
-		r := request{branch: refUpdate{ref: requestPrefix + id, from: ref.ID, check: true}}
+		r := request{branch: refUpdate{ref: requestPrefix + id, from: ref.ID, check: true}, email: c.Author.Email}
 		switch policy := events[0].Policy; {
 		case id == p.own.Events[0].ID:
 			continue
@@ -180,6 +198,9 @@ func (b *batch) relay(requests []request) {
 	for _, r := range requests {
 		if before := len(b.steps); len(r.events) == 0 || b.add(r.events...) == nil && len(b.steps) > before {
 			b.relayed = append(b.relayed, r.branch)
+			for i := before; i < len(b.steps); i++ {
+				b.steps[i].email = r.email
+			}
 		}
 	}
 }

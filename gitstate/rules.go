@@ -2,6 +2,8 @@ package gitstate
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -54,6 +56,11 @@ const (
 type initData struct {
 	Format int    `json:"format"`
 	Home   string `json:"home,omitempty"`
+}
+
+// Names lists the kinds that a log with these rules can hold.
+func (r Rules) Names() []string {
+	return slices.Sorted(slices.Values(slices.AppendSeq([]string{kindInit, kindSettle, kindRepair}, maps.Keys(r.Kinds))))
 }
 
 func (r Rules) kind(name string) (Kind, error) {

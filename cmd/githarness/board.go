@@ -27,7 +27,10 @@ func (a *app) boardCommand() *cli.Command {
 			}
 			if file := c.String("out"); file != "" {
 				page, err := board.Page(o, false)
-				if err == nil {
+				if err == nil && file == "-" {
+					_, err = a.stdout.Write(page)
+					return nil, err
+				} else if err == nil {
 					err = board.Write(file, page)
 				}
 				return boardResult{File: file}, err

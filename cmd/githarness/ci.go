@@ -4,13 +4,14 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/githarness/githarness/internal/ci"
+	"github.com/githarness/githarness/internal/pipeline"
 	"github.com/githarness/githarness/internal/term"
 )
 
 func (a *app) ciCommand() *cli.Command {
 	return &cli.Command{
 		Name: "ci", Category: groupGuard, Usage: "Judge a pull request or push in GitHub Actions or GitLab CI",
-		Description: "It fetches what a shallow checkout lacks and needs only read access. It writes\nannotations and a job summary on GitHub, and " + ci.CodeQualityFile + " on GitLab.",
+		Description: "It fetches what a shallow checkout lacks and needs only read access. It writes\nannotations and a job summary on GitHub, and " + pipeline.CodeQualityFile + " on GitLab.",
 		UsageText:   "githarness ci",
 		Action: func(c *cli.Context) error {
 			job, err := ci.Detect()

@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -47,7 +49,8 @@ func (a *app) claimCommand() *cli.Command {
 					a.tell(func(p *term.Printer) { printFault(p, term.Yellow, "waiting:", refusal) })
 				},
 			})
-			return claimResult{claimed, a.now()}, err
+			absent := slices.DeleteFunc(slices.Clone(c.args), func(arg string) bool { return strings.ContainsAny(arg, "*?{") || c.ws.Exists(arg) })
+			return claimResult{claimed, a.now(), absent}, err
 		}),
 	}
 }
@@ -55,11 +58,16 @@ func (a *app) claimCommand() *cli.Command {
 type claimResult struct {
 	delivery.Claimed
 	now time.Time
+	// absent are the paths that may be mistyped.
+	absent []string
 }
 
 func (r claimResult) print(p *term.Printer) {
 	if printGranted(p, r.Granted, r.now); r.Resumed != nil {
 		printFields(p, r.Resumed.Fields(r.now))
+	}
+	if len(r.absent) > 0 {
+		p.Label(term.Dim, "note:", "nothing is at %s yet", plain.List(r.absent, 5))
 	}
 }
 
@@ -72,6 +80,9 @@ func printGranted(p *term.Printer, r *claiming.Granted, now time.Time) {
 		p.Label(term.Green, "published", "this repository's log on its new remote")
 	}
 	p.Label(term.Green, verb, "%s for %s as %s, %s", plain.List(r.Asked, 5), r.Claim.Task, r.Claim.Agent, r.Claim.Claim.Remaining(now))
+	if r.TookOver != "" {
+		warn(p, "%s; each pattern of theirs that overlapped has ended as a whole", r.TookOver)
+	}
 	printBinding(p, r.Decisions)
 	for _, work := range r.Unmerged {
 		warn(p, "%s", work.Line())

@@ -9,6 +9,7 @@ import (
 	"github.com/githarness/githarness/claims"
 	"github.com/githarness/githarness/decisions"
 	"github.com/githarness/githarness/internal/fault"
+	"github.com/githarness/githarness/internal/runners"
 	"github.com/githarness/githarness/internal/tasks"
 	"github.com/githarness/githarness/internal/workspace"
 )
@@ -82,14 +83,19 @@ func (a *app) candidates(c *cli.Context, words []string) (found []string) {
 			found = append(found, dashed(flag.Names()[0]))
 		}
 	case previous == "--runner":
-		found = []string{"claude", "codex", "gemini", "cursor", "copilot"}
+		for _, r := range runners.All() {
+			found = append(found, string(r))
+		}
 	case previous == "--task" || previous == "--supersedes":
 		found = a.recorded(c, previous == "--task", previous == "--supersedes")
 	case len(command.Subcommands) > 0:
 		for _, sub := range command.Subcommands {
 			found = append(found, sub.Name)
 		}
-	case strings.HasPrefix(previous, "-"):
+	case slices.ContainsFunc(append(commonFlags(), command.Flags...), func(flag cli.Flag) bool {
+		_, isSwitch := flag.(*cli.BoolFlag)
+		return !isSwitch && slices.ContainsFunc(flag.Names(), func(name string) bool { return dashed(name) == previous })
+	}): // a value that only the user knows
 	case path == "completion":
 		found = []string{"bash", "zsh", "fish", "powershell"}
 	default:

@@ -11,6 +11,7 @@ import (
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/githooks"
 	"github.com/githarness/githarness/internal/guard"
+	"github.com/githarness/githarness/internal/runnerhook"
 	"github.com/githarness/githarness/internal/runners"
 	"github.com/githarness/githarness/internal/session"
 	"github.com/githarness/githarness/internal/textfile"
@@ -40,7 +41,7 @@ func (a *app) hookCommand() *cli.Command {
 				body = func(c call) (*guard.Report, error) { return a.pushHook(c, name) }
 			default:
 				if runner := runners.Runner(name); slices.Contains(runners.All(), runner) {
-					_, _ = a.stdout.Write(runners.Serve(c.Context, runner, c.Args().Get(1), a.stdin, options, session.Handle)) // no exit code but 0 is safe
+					_, _ = a.stdout.Write(runnerhook.Serve(c.Context, runner, c.Args().Get(1), a.stdin, options, session.Handle)) // no exit code but 0 is safe
 					return nil
 				}
 				return fault.Input.New("usage", "there is no hook named %q", name).Next("run githarness hook --help")

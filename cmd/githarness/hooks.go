@@ -37,7 +37,7 @@ func (a *app) hooksCommand() *cli.Command {
 				"Hooks that are there already, such as husky's, lefthook's and Git LFS's, keep running.", "also set up",
 				"githarness hooks install --runner claude\ngitharness hooks install --server",
 				func(c call, o setup.HookOptions) (*setup.Hooked, error) { return setup.InstallHooks(c.ctx, c.ws, o) }),
-			command("uninstall", "Leave the hooks as they were before", "With --runner it takes out only that runner's files, and leaves the git hooks.", "take out",
+			command("uninstall", "Leave the hooks as they were before", "It removes the git hooks, and what was added to the project's committed files for every runner.\nWith --runner it takes out only that runner's files, and leaves the git hooks.", "take out",
 				"githarness hooks uninstall\ngitharness hooks uninstall --runner codex",
 				func(c call, o setup.HookOptions) (*setup.Hooked, error) { return setup.UninstallHooks(c.ctx, c.ws, o) }),
 		},

@@ -4,7 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/githarness/githarness/gitstate"
-	"github.com/githarness/githarness/internal/ci"
+	"github.com/githarness/githarness/internal/pipeline"
 	"github.com/githarness/githarness/internal/plain"
 	"github.com/githarness/githarness/internal/runners"
 	"github.com/githarness/githarness/internal/setup"
@@ -29,7 +29,7 @@ func (a *app) initCommand() *cli.Command {
 				return nil, err
 			}
 			r, err := setup.Init(c.ctx, c.ws, setup.Options{
-				Runners: list, RemoteChosen: c.IsSet("remote"), NoHooks: c.Bool("no-hooks"), CI: ci.Host(c.String("ci")), Source: c.String("source"),
+				Runners: list, RemoteChosen: c.IsSet("remote"), NoHooks: c.Bool("no-hooks"), CI: pipeline.Host(c.String("ci")), Source: c.String("source"),
 			})
 			return initResult{r}, err
 		}),

@@ -56,7 +56,8 @@ func Rules(p policy.Boundary) []Rule {
 	add(Ask, "it is a person's decision", true, "githarness approve", "githarness override", "githarness claim --take-over", "githarness fsck --repair",
 		"githarness validate --allow", "githarness task accept --allow", "githarness review --command", "githarness init")
 	add(Allow, "it can be undone", true, "githarness", "git status", "git diff", "git log", "git show", "git add", "git commit", "git fetch", "git rev-parse", "git ls-files", "git blame", "cd")
-	add(Defer, "it writes a file or runs a program", true, "git * --output", "git * --upload-pack", "git * --ext-diff", "githarness * --out", "githarness export * --out")
+	add(Defer, "it overwrites something or runs a program", true, "git * --output", "git * --upload-pack", "git * --ext-diff", "git fetch --force", "git fetch * +*",
+		"githarness validate", "githarness review", "githarness task accept", "githarness * --out", "githarness export * --out")
 	return rules
 }
 
@@ -154,19 +155,22 @@ func (c command) matches(rule Rule) bool {
 			return false
 		}
 	}
-	places := starts(args)
-	if rule.Decision == Allow || c.words[0] == "git" { // a doubt may gate a command, but never frees one
-		places = places[:min(len(places), 1)]
-		if rule.Decision == Allow && len(args) > 0 && isFlag(args[0]) {
-			places = nil
+	// A word after a flag may be its value. That doubt may gate a command, but never
+	// frees one; git's flags are known, so there it does not arise.
+	doubt := rule.Decision != Allow && c.words[0] != "git"
+	if rule.Decision == Allow && len(operands) > 0 && len(args) > 0 && isFlag(args[0]) {
+		return false
+	}
+	for i, word := range args {
+		switch {
+		case len(operands) == 0 || isFlag(word):
+		case glob(operands[0], word) || word == unknown && rule.Decision == Ask:
+			operands = operands[1:]
+		case !doubt || !mayBeValue(args, i):
+			return false
 		}
 	}
-	return len(operands) == 0 || slices.ContainsFunc(places, func(i int) bool {
-		have := slices.DeleteFunc(slices.Clone(args[i:]), isFlag)
-		return len(have) >= len(operands) && slices.EqualFunc(operands, have[:len(operands)], func(want, word string) bool {
-			return glob(want, word) || word == unknown && rule.Decision == Ask
-		})
-	})
+	return len(operands) == 0
 }
 
 // hasFlag finds a long flag however it is abbreviated, and short ones however

@@ -34,17 +34,19 @@ func TestDefaults(t *testing.T) {
 			`find . -exec git push -f {} \;`, "env -S 'git push -f'", "flock /tmp/l git push -f", `g\it pu"sh" '-f'`, "git push --{force,verbose}", "F=--force; git push $F", "$GIT push -f",
 			"git -c core.hooksPath=/dev/null commit -m x", "HUSKY=0 git commit -m x", "export LEFTHOOK=0; git push", "env HUSKY=0 sh -c 'git commit'", "git config core.hooksPath x",
 			"git --git-dir .git --no-pager push -f", "git pf", "git ship", "git -c alias.x='push -f' x", "git rebase -x 'git commit -n' main", "git harness hooks uninstall",
+			"githarness hooks --agent a uninstall",
 		},
 		boundary.Ask: {
 			"git push", "git status && git push -u origin HEAD", "git push -n", "git push -o -f", "git $SUB", "npm publish", "npx wrangler deploy", "kubectl -n prod apply -f x",
 			"terraform -chdir=infra apply", "make deploy-prod", "githarness approve x", "githarness --agent dana approve x", "githarness claim a --take-over -m x",
-			"githarness claim a -take-over", "githarness override --branch x", "git push (",
+			"githarness claim a -take-over", "githarness override --branch x", "git push (", "githarness task --agent a accept t --allow x",
 		},
 		boundary.Allow: {
 			`git commit -m 'never use --no-verify'`, `git commit -m --no-verify`, `git commit -mn`, `git commit -uno -m x`, "git commit -m x -- -n", "git log -n 3 push",
 			"githarness claim a -m 'git push --force'", "githarness note approve", "cd x && git status 2>&1", "git commit -F - <<E\ngit push -f\nE",
 		},
 		boundary.Defer: {
+			"git log >&x", "git fetch -f origin a:b", "git fetch origin +a:b", "githarness validate",
 			"ls", "echo git push -f", "grep -r 'git push --force' .", "git stash push", "git status > out", "git status; rm x", "A=1 git status", "git diff --output=x",
 			"git -c core.pager=x log", "./githarness status", "git commit -m \"$(cat msg)\"", "git config core.hooksPath", "git loop", "npm run test publish", "", "((((",
 			strings.Repeat("(", 100000), "echo " + strings.Repeat("{a,b}", 40),

@@ -30,7 +30,7 @@ func flagsOf(subcommand string) gitFlags {
 		return gitFlags{nil, "mFsXx", "S", []string{"--message", "--file", "--strategy", "--strategy-option", "--exec", "--onto"}}
 	case "am":
 		return gitFlags{short: map[byte]string{'n': "--no-verify"}}
-	case "clean", "checkout", "switch":
+	case "clean", "checkout", "switch", "fetch":
 		return gitFlags{map[byte]string{'f': "--force"}, "ebBcC", "", nil}
 	}
 	return gitFlags{}

@@ -78,7 +78,7 @@ func (r *reader) input(s *syntax.Stmt) (text string) {
 			text += document
 		case redirect.Op == syntax.WordHdoc:
 			text += strings.Join(target, " ")
-		case redirect.Op != syntax.DplOut && !slices.Equal(target, []string{"/dev/null"}):
+		case (redirect.Op != syntax.DplOut || strings.Trim(strings.Join(target, ""), "0123456789-") != "") && !slices.Equal(target, []string{"/dev/null"}):
 			r.indirect = true
 		}
 	}
@@ -144,7 +144,7 @@ func starts(args []string) (places []int) {
 			continue
 		}
 		places = append(places, i)
-		if !strings.Contains(word, "=") && strings.Trim(word, "0123456789.smhd") != "" && (i == 0 || !isFlag(args[i-1]) || args[i-1] == "--") || len(places) == 8 {
+		if !mayBeValue(args, i) || len(places) == 8 {
 			break
 		}
 	}
@@ -202,4 +202,10 @@ func (r *reader) run(c command, input string, depth int) {
 		r.git(command{words: append([]string{"git"}, args...), hookless: c.hookless}, depth)
 	}
 	r.commands = append(r.commands, c)
+}
+
+// mayBeValue reports whether a word could be a flag's value, a setting or a length
+// of time, and so not an operand.
+func mayBeValue(args []string, i int) bool {
+	return strings.Contains(args[i], "=") || strings.Trim(args[i], "0123456789.smhd") == "" || i > 0 && isFlag(args[i-1]) && args[i-1] != "--"
 }

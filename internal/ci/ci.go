@@ -13,21 +13,13 @@ import (
 	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/guard"
+	"github.com/githarness/githarness/internal/pipeline"
 	"github.com/githarness/githarness/internal/workspace"
-)
-
-// Host is a CI system.
-type Host string
-
-// The hosts.
-const (
-	GitHub Host = "github"
-	GitLab Host = "gitlab"
 )
 
 // Job is what a CI job is about.
 type Job struct {
-	Host Host
+	Host pipeline.Host
 	// Skip, if set, says why there is nothing to judge.
 	Skip string
 
@@ -86,7 +78,7 @@ func gitHubJob(name, path string) (Job, error) {
 	if err != nil {
 		return Job{}, fault.Input.New("bad_event", "read the event in GITHUB_EVENT_PATH: %v", err).Next("run githarness check --base REV instead")
 	}
-	job := Job{Host: GitHub, defaultBranch: e.Repository.DefaultBranch}
+	job := Job{Host: pipeline.GitHub, defaultBranch: e.Repository.DefaultBranch}
 	switch pr := e.PullRequest; name {
 	case "pull_request", "pull_request_target":
 		job.head, job.base, job.login = gitstate.ID(pr.Head.SHA), gitstate.ID(pr.Base.SHA), pr.User.Login
@@ -120,7 +112,7 @@ func (j *Job) push(ref, before, after string) {
 
 func gitLabJob() Job {
 	mr := func(name string) string { return os.Getenv("CI_MERGE_REQUEST_" + name) }
-	job := Job{Host: GitLab, defaultBranch: os.Getenv("CI_DEFAULT_BRANCH"), login: os.Getenv("GITLAB_USER_LOGIN")}
+	job := Job{Host: pipeline.GitLab, defaultBranch: os.Getenv("CI_DEFAULT_BRANCH"), login: os.Getenv("GITLAB_USER_LOGIN")}
 	if job.target = mr("TARGET_BRANCH_NAME"); job.target == "" {
 		ref := "refs/tags/" + os.Getenv("CI_COMMIT_TAG")
 		if branch := os.Getenv("CI_COMMIT_BRANCH"); branch != "" {

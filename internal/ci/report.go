@@ -13,19 +13,17 @@ import (
 	"github.com/githarness/githarness/claims/ownership"
 	"github.com/githarness/githarness/internal/guard"
 	"github.com/githarness/githarness/internal/knowledge"
+	"github.com/githarness/githarness/internal/pipeline"
 	"github.com/githarness/githarness/internal/plain"
 	"github.com/githarness/githarness/internal/policy"
 	"github.com/githarness/githarness/internal/textfile"
 )
 
-// CodeQualityFile is where GitLab's report is written.
-const CodeQualityFile = "gl-code-quality-report.json"
-
 // Publish writes the report where the host looks for it, and returns the lines
 // that the job must print for annotations to appear.
-func Publish(host Host, r *guard.Report) ([]string, error) {
-	if host == GitLab {
-		return nil, textfile.Write(CodeQualityFile, codeQuality(r), 0o644)
+func Publish(host pipeline.Host, r *guard.Report) ([]string, error) {
+	if host == pipeline.GitLab {
+		return nil, textfile.Write(pipeline.CodeQualityFile, codeQuality(r), 0o644)
 	}
 	defer defuse(r)
 	path := os.Getenv("GITHUB_STEP_SUMMARY")

@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/githarness/githarness/claims"
@@ -49,6 +50,8 @@ type Granted struct {
 	Published bool       `json:"published_log,omitempty"`
 	// Decisions are those in force that name the claimed paths.
 	Decisions []*decisions.Decision `json:"decisions"`
+	// TookOver says from whom, if the claim displaced any.
+	TookOver string `json:"took_over,omitempty"`
 	// Unguarded says why commits here will not be checked, if they will not.
 	Unguarded string `json:"unguarded,omitempty"`
 
@@ -157,6 +160,11 @@ func GrantedBy(ctx context.Context, ws *workspace.Workspace, r claims.Request, r
 	}
 	g := &Granted{Claim: Describe(ws, c), Changed: len(receipt.Entries) > 0, Published: receipt.Published, View: receipt.View}
 	g.Claims, g.Asked = []Info{g.Claim}, (&claims.Claim{Paths: workspace.Texts(r.Paths), Resources: r.Resources}).Holdings()
+	for _, e := range receipt.Entries {
+		if e.Kind == claims.KindTakeover {
+			g.TookOver = strings.TrimPrefix(e.Summary, e.Kind+": ")
+		}
+	}
 	if r.Resume {
 		r.Paths, g.Asked = c.Patterns(), c.Holdings()
 	}
@@ -207,6 +215,7 @@ func Append(ctx context.Context, ws *workspace.Workspace, events ...gitstate.Eve
 		}
 	}
 	nameRealFile(ctx, ws, held)
+	held.Own = ws.Actor().Holds(held.Conflicts[0].Claim)
 	return receipt, held
 }
 

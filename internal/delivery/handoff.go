@@ -91,7 +91,11 @@ func Handoff(ctx context.Context, ws *workspace.Workspace, r HandoffRequest) (*M
 	}
 	moved, err := publish(ctx, ws, append(events, tasks.Event(tasks.KindHandoff, ws.Actor(), id, r.Summary, h))...)
 	if err == nil {
-		moved.want = tasks.HandedOff
+		if moved.want = tasks.HandedOff; moved.Task.State == tasks.NeedsEvidence {
+			if dirty, _ := ws.Repo.Uncommitted(ctx); len(dirty) > 0 { // it is only advice
+				moved.Permitted = "validate judges the files on disk, which differ from the commit: commit, remove or ignore " + plain.List(dirty, 3) + "; then " + moved.Permitted
+			}
+		}
 		if ws.Remote != "" && moved.Task.State == tasks.HandedOff && claiming.BranchTip(ctx, ws, h.Branch) != h.Commit {
 			moved.Permitted = "push the commit, so that another clone can have it; then " + moved.Permitted
 		}

@@ -5,10 +5,12 @@ package delivery
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/githarness/githarness/claims"
 	"github.com/githarness/githarness/claims/pattern"
 	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/claiming"
@@ -72,7 +74,9 @@ func Start(ctx context.Context, ws *workspace.Workspace, o StartOptions) (starte
 		return nil, err
 	}
 	receipt, err := claiming.Append(ctx, here, request.Event(), tasks.Event(tasks.KindStart, request.By, request.Task, o.Goal, data))
-	if err != nil {
+	if held, ok := errors.AsType[*claims.HeldError](err); ok && !held.Own {
+		return nil, fault.From(err).Next("start with narrower paths, or pick other work")
+	} else if err != nil {
 		return nil, err
 	}
 	started = &Started{}

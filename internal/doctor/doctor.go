@@ -13,9 +13,9 @@ import (
 	"github.com/githarness/githarness/claims/ownership"
 	"github.com/githarness/githarness/claims/pattern"
 	"github.com/githarness/githarness/gitstate"
-	"github.com/githarness/githarness/internal/ci"
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/githooks"
+	"github.com/githarness/githarness/internal/pipeline"
 	"github.com/githarness/githarness/internal/plain"
 	"github.com/githarness/githarness/internal/policy"
 	"github.com/githarness/githarness/internal/workspace"
@@ -210,7 +210,7 @@ func (e *examination) host(files []string) {
 			return false
 		}
 		text, _ := os.ReadFile(filepath.Join(e.ws.Repo.Top, file))
-		return file == ci.GitHubWorkflow || strings.Contains(string(text), "githarness")
+		return file == pipeline.GitHubWorkflow || strings.Contains(string(text), "githarness")
 	})
 	if runsInCI {
 		e.add("host", Manual, `make the "githarness" job a required check on `+e.ws.Default.Name, "a failing check blocks a merge only if the host requires it")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,7 +47,7 @@ func compareMCP(c mcpClient, tool, arguments string, command ...string) {
 		began := time.Now()
 		c.call(false, tool, arguments)
 		ours = append(ours, time.Since(began))
-		theirs = append(theirs, c.timed(append([]string{"githarness", "--offline"}, command...)...).once())
+		theirs = append(theirs, c.timed(slices.Concat([]string{"githarness"}, command, []string{"--offline"})...).once())
 	}
 	printRatio("  "+tool+" over MCP", 1, median(ours), median(theirs), "the CLI", "")
 }

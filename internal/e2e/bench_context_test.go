@@ -25,7 +25,9 @@ func TestBenchKnowledge(t *testing.T) {
 	p.run("githarness", "import", "memory", "../facts")
 	fillNotes(p, scaled(100000))
 	tidy(root)
-	offline := func(args ...string) timed { return p.timed(append([]string{"githarness", "--offline"}, args...)...) }
+	offline := func(args ...string) timed {
+		return p.timed(append([]string{"githarness"}, append(args, "--offline")...)...)
+	}
 	fmt.Printf("with %s each of claims, decisions and facts, and %s events:\n", count(scaled(1000)), count(scaled(100000)))
 	againstRevParse("brief", 25, offline("brief"))
 	againstRevParse("brief PATH", 25, offline("brief", area(7)))
@@ -72,8 +74,8 @@ func TestBenchTasks(t *testing.T) {
 		}
 		by, task := claims.Actor{Agent: fmt.Sprint("agent-", n%40), Holder: fmt.Sprintf("%016x", n%40)}, fmt.Sprint("task-", n)
 		return []gitstate.Event{
-			tasks.Event(tasks.KindStart, by, task, "make the fetch step retry", tasks.Start{}),
 			claims.Request{By: by, Task: task, Resources: []string{task}}.Event(),
+			tasks.Event(tasks.KindStart, by, task, "make the fetch step retry", tasks.Start{}),
 			tasks.Event(tasks.KindCancel, by, task, "", tasks.Cancellation{}),
 		}[step]
 	})

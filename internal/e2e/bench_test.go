@@ -160,7 +160,7 @@ func fillNotes(p place, n int) {
 }
 
 // tidy packs the repositories, as git's own maintenance would have by now.
-func tidy(root place) { root.sh("for r in */; do git -C $r gc -q; done") }
+func tidy(root place) { root.sh("for r in first remote.git; do git -C $r gc -q; done") }
 
 func connections(p place, args ...string) int {
 	trace := p.path("../trace")

@@ -85,24 +85,29 @@ func writeNotes(t *testing.T, fleet []place, each int) {
 // On a slow link, clones publish each other's requests. Some of these overlap, so
 // their requests must be withdrawn.
 func TestFleetBurst(t *testing.T) {
-	for _, host := range []string{"githarness hooks install --server", "git config receive.denyDeletes true", "git config receive.advertiseAtomic false"} {
+	for _, host := range []string{"githarness hooks install --server", "git config receive.denyDeletes true; githarness hooks install --server", "git config receive.advertiseAtomic false"} {
 		t.Run(host, func(t *testing.T) {
 			root, _ := project(t, true)
 			root.at("remote.git").sh(host)
 			fleet, winners := clones(root, 10), 0
 			for i, o := range together(fleet, func(i int, p place) outcome {
 				p.try("git", "config", "remote.origin.receivepack", "sleep 0.1; git-receive-pack")
+				p.try("git", "config", "user.email", fmt.Sprintf("task-%d@example.com", i))
 				return p.try("githarness", "claim", fmt.Sprintf("own/%d/", i/2), "--task", fmt.Sprint("task-", i))
 			}) {
-				// A request that cannot be withdrawn leaves the answer unknown.
 				if o.code == 0 {
 					winners++
-				} else if o.code != 1 && (o.code != 3 || !strings.Contains(host, "denyDeletes")) {
+				} else if o.code != 1 {
 					t.Errorf("claim %d: %+v", i, o)
 				}
 			}
 			if log := root.run("git", "-C", "remote.git", "log", "--format=%s", "githarness/log"); winners != 5 || strings.Count(log, "claim:") != 5 {
 				t.Errorf("%d winners:\n%s", winners, log)
+			}
+			for line := range strings.Lines(root.sh("git -C remote.git log --format='%ae %s' githarness/log | grep claim:")) {
+				if task, _, _ := strings.Cut(line, "@"); !strings.HasSuffix(strings.TrimSpace(line), " "+task) {
+					t.Errorf("the wrong author: %s", line)
+				}
 			}
 			if left := root.run("git", "ls-remote", "remote.git", "*request--*"); left != "" && !strings.Contains(host, "denyDeletes") {
 				t.Errorf("requests were left:\n%s", left)

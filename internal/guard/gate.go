@@ -144,6 +144,9 @@ func (g *gate) explain(path string, o ownership.Origin, v ownership.Verdict) Fin
 	case v.Reason == ownership.Locked:
 		f.Message = path + " is locked: only " + plain.List(v.Rule.Owners, 5) + " may change it"
 		f.Hint = "leave that file out of this change, and ask an owner to make it"
+		if !o.Author.Person {
+			f.Details = []string{"you act as the agent " + o.Author.Agent + ", and an agent does not inherit its person's rights"}
+		}
 	case v.Rule.Is(ownership.Shared):
 		f.Message = path + " is shared, so changing it needs a claim"
 	default:

@@ -154,7 +154,7 @@ func (g *gate) receiveOwn(ctx context.Context, u Update, login string) {
 		current := rules.New(func(gitstate.Event) (*policy.Policy, error) { return g.policy, nil })
 		err = g.ws.Log.Receive(ctx, u.From, u.To, current, func(e gitstate.Entry) error { return g.checkLogin(e.Agent, login) })
 	case u.To == "":
-	case u.From != "":
+	case u.From != "" && !gitstate.IsRequest(u.Ref):
 		err = fmt.Errorf("%s is a claim's branch, which is only ever created or deleted", u.Ref)
 	default:
 		_, err = g.ws.Log.ViewAt(ctx, u.To)

@@ -101,6 +101,11 @@ type Listing struct {
 
 // List reads the log, on a fresh view if the remote gives one.
 func List(ctx context.Context, ws *workspace.Workspace, f Filter) (*Listing, error) {
+	for _, kind := range f.Kinds {
+		if known := ws.Log.Rules.Names(); !slices.Contains(known, kind) {
+			return nil, fault.Input.New("usage", "there is no kind of event named %q", kind).Next("use one of: %s", strings.Join(known, ", "))
+		}
+	}
 	v, freshness, err := ws.View(ctx)
 	if err != nil {
 		return nil, err

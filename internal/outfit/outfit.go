@@ -154,6 +154,9 @@ func rework(top, name string, old change, w want) (string, change, error) {
 		return "", c, fmt.Errorf("its githarness block has lost the line %q", strings.TrimSpace(end))
 	}
 	if before = strings.TrimPrefix(before, "\n"); w.block == "" {
+		if before != "" && after != "" && !strings.HasSuffix(before, "\n") {
+			before += "\n"
+		}
 		return before + after, c, nil
 	}
 	if before != "" {

@@ -17,6 +17,7 @@ import (
 	"github.com/githarness/githarness/internal/routing"
 	"github.com/githarness/githarness/internal/runners"
 	"github.com/githarness/githarness/internal/textfile"
+	"github.com/githarness/githarness/internal/workspace"
 )
 
 //go:embed constitution.md
@@ -91,11 +92,11 @@ func (w plan) mcp(file, more string, args ...string) {
 
 // imports makes a runner's own instructions file take in AGENTS.md, unless it does.
 func (w plan) imports(file, line string) {
-	own, _ := os.Stat(filepath.Join(w.top, file))
-	shared, _ := os.Stat(filepath.Join(w.top, "AGENTS.md"))
+	own, shared := workspace.Resolved(filepath.Join(w.top, file)), workspace.Resolved(filepath.Join(w.top, "AGENTS.md"))
+	target, _ := os.Readlink(filepath.Join(w.top, file)) // its target may not exist yet
 	text, _ := textfile.Read(filepath.Join(w.top, file))
 	begin, _ := markers(file)
-	if text, _, _ = strings.Cut(text, begin); !os.SameFile(own, shared) && !strings.Contains(text, "@AGENTS.md") && !strings.Contains(text, "@./AGENTS.md") {
+	if text, _, _ = strings.Cut(text, begin); own != shared && filepath.Clean(target) != "AGENTS.md" && !strings.Contains(text, "@AGENTS.md") && !strings.Contains(text, "@./AGENTS.md") {
 		w.wants[file] = want{block: line + "\n"}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/githarness/githarness/decisions"
 	"github.com/githarness/githarness/internal/codeowners"
 	"github.com/githarness/githarness/internal/fault"
 	"github.com/githarness/githarness/internal/policy"
@@ -135,14 +136,29 @@ func deliver(text, out string, problems []string) (*Exported, error) {
 		e.Text = text
 		return e, nil
 	}
-	if old, err := textfile.Read(out); !errors.Is(err, os.ErrNotExist) && (err != nil || old != "" && firstLine(old) != firstLine(text)) {
-		return nil, fault.Input.New("exists", "%s exists, and githarness did not write it", out).Next("import it first and then remove it, or choose another --out")
+	if old, err := textfile.Read(out); !errors.Is(err, os.ErrNotExist) && (err != nil || old != "" && old != stamped(unstamped(old))) {
+		return nil, fault.Input.New("exists", "%s exists, and githarness did not write it, or it has been changed since", out).
+			Next("import it first and then remove it, or choose another --out")
 	}
 	e.Written = append(e.Written, out)
-	return e, textfile.Write(out, []byte(text), 0o644)
+	return e, textfile.Write(out, []byte(stamped(text)), 0o644)
 }
 
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
+const stampLabel = "Do not edit. Digest: "
+
+// stamped adds a second line, a comment like the first, by which an edit shows.
+func stamped(text string) string {
+	first, rest, _ := strings.Cut(text, "\n")
+	stamp := "# " + stampLabel + decisions.Digest(text)
+	if strings.HasPrefix(first, "<!--") {
+		stamp = "<!--" + stamp[1:] + " -->"
+	}
+	return first + "\n" + stamp + "\n" + rest
+}
+
+func unstamped(text string) string {
+	if lines := strings.SplitN(text, "\n", 3); len(lines) == 3 && strings.Contains(lines[1], stampLabel) {
+		return lines[0] + "\n" + lines[2]
+	}
+	return text
 }

@@ -48,7 +48,7 @@ func (policyOf PolicyOf) admitClaim(e gitstate.Event, by claims.Actor, paths []p
 			if rule.Note != "" {
 				refusal.With(`"` + rule.Note + `"`)
 			}
-			return refusal.Next("claim narrower paths, or ask an owner to make the change")
+			return refusal.Next("leave the locked paths out, or ask an owner to make the change")
 		}
 	}
 	return nil

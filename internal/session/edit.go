@@ -38,7 +38,7 @@ func (t *turn) beforeEdit(ctx context.Context) (err error) {
 		return nil
 	}
 	others := t.store.others(t.Session, t.ws.Now())
-	if i := slices.IndexFunc(t.Files, func(path string) bool { return editedBy(others, path) }); i >= 0 {
+	if i := slices.IndexFunc(t.Files, func(path string) bool { return editedBy(others, path) && t.inProgress(ctx, path) }); i >= 0 {
 		t.deny(plain.Line(t.Files[i]) + " is being edited by another live session in this worktree.\n" +
 			"next: work on other files, or use a worktree of your own: githarness task start ID --goal TEXT PATH --worktree")
 		return nil
@@ -72,6 +72,17 @@ func (t *turn) beforeEdit(ctx context.Context) (err error) {
 
 func editedBy(sessions []*memory, path string) bool {
 	return slices.ContainsFunc(sessions, func(m *memory) bool { return m.Files[pattern.FoldPath(path)] })
+}
+
+// inProgress reports whether this worktree still holds a file or has changes to it.
+func (t *turn) inProgress(ctx context.Context, path string) bool {
+	if v, err := t.ws.Log.Read(ctx); err == nil {
+		if mine, _ := claims.Of(v.State, t.ws.Actor()); slices.ContainsFunc(mine, func(c *claims.Claim) bool { return c.Covering(path) != "" }) {
+			return true
+		}
+	}
+	dirty, err := t.ws.Repo.Uncommitted(ctx)
+	return err != nil || slices.Contains(dirty, path)
 }
 
 // refusalIn words what a judgement refuses, or returns "". A broken policy refuses
@@ -161,15 +172,19 @@ func (t *turn) claim(ctx context.Context, local *guard.Local, paths []string) (*
 const mostClaimed = 50
 
 // changedSince returns the changed files that have changed again since the
-// session last looked, apart from those of other sessions.
+// session last looked, apart from those of other sessions and those that are older
+// than its last command.
 func (t *turn) changedSince(ctx context.Context) ([]string, error) {
 	dirty, err := guard.Uncommitted(ctx, t.ws)
 	before, others := t.me.Dirty, t.store.others(t.Session, t.ws.Now())
 	t.me.Dirty = map[string]int64{}
+	command, commandErr := os.Stat(commandMark(t.ws, t.Session))
 	return slices.DeleteFunc(dirty, func(path string) bool {
 		t.me.Dirty[path] = -1
 		if info, err := os.Lstat(filepath.Join(t.ws.Repo.Top, path)); err == nil {
-			t.me.Dirty[path] = info.ModTime().UnixNano() + info.Size()
+			if t.me.Dirty[path] = info.ModTime().UnixNano() + info.Size(); commandErr == nil && info.ModTime().Before(command.ModTime()) {
+				return true
+			}
 		}
 		return t.me.Dirty[path] == before[path] || editedBy(others, path)
 	}), err
@@ -191,13 +206,40 @@ func (t *turn) afterShell(ctx context.Context) error {
 		refusal, err = refusalIn(local)
 	}
 	if refusal != "" {
-		t.tell("githarness: that command changed a file that you may not change. Undo that change, or the commit will be refused.\n" + refusal)
-	} else if local != nil {
+		t.tell("githarness: that command changed a file that you may not change. If the change is yours, undo it, or the commit will be refused.\n" + refusal)
+		if local, err = t.secureRest(ctx, changed); err != nil {
+			return err
+		}
+	}
+	if local != nil {
 		for _, f := range local.Files {
 			t.me.Files[pattern.FoldPath(f.Path)] = f.Reason != ownership.ForAnyone
 		}
 	}
 	return err
+}
+
+// secureRest claims those of some changed files that are not refused. It returns nil
+// if it claimed none.
+func (t *turn) secureRest(ctx context.Context, changed []string) (*guard.Local, error) {
+	local, err := guard.Paths(ctx, t.ws, changed, guard.Glancing)
+	if err != nil || len(changed) > mostClaimed {
+		return nil, err
+	}
+	var rest []string
+	for _, f := range local.Files {
+		if f.Reason != ownership.Held && f.Reason != ownership.Locked && f.Reason != ownership.NeedsClaim {
+			rest = append(rest, f.Path)
+		}
+	}
+	if len(rest) == 0 {
+		return nil, nil
+	}
+	local, refusal, err := t.secure(ctx, rest)
+	if refusal != "" {
+		return nil, err
+	}
+	return local, err
 }
 
 // keepAlive counts a shell command as activity, so that a long test run does not

@@ -87,10 +87,23 @@ func (s *store) others(own string, now time.Time) (alive []*memory) {
 		}
 		other := &memory{}
 		if data, _ := os.ReadFile(path); json.Unmarshal(data, other) != nil || now.Sub(other.Seen) > 7*24*time.Hour {
-			_ = os.Remove(path)
+			_, _ = os.Remove(path), os.Remove(strings.TrimSuffix(path, ".json"))
 		} else if !other.Ended && now.Sub(other.Seen) < Lease && process.Alive(other.Runner) {
 			alive = append(alive, other)
 		}
 	}
 	return alive
+}
+
+// commandMark is a file whose time is when a session's last command began. What a
+// person changed before that is not the command's doing.
+func commandMark(ws *workspace.Workspace, session string) string {
+	return filepath.Join(ws.Repo.PrivateDir(), "sessions", decisions.Digest(session))
+}
+
+// markCommand may fail; then every change since the last look is put to the agent.
+func markCommand(ws *workspace.Workspace, session string) {
+	if path := commandMark(ws, session); os.WriteFile(path, nil, 0o666) != nil && os.Mkdir(filepath.Dir(path), 0o777) == nil {
+		_ = os.WriteFile(path, nil, 0o666)
+	}
 }

@@ -153,6 +153,7 @@ func handleIn(ctx context.Context, options workspace.Options, call Call, files [
 	}
 	defer ws.Close()
 	if call.Moment == BeforeShell {
+		markCommand(ws, call.Session)
 		p, err := ws.Policy(ctx)
 		if err != nil {
 			p = &policy.Policy{} // the defaults still hold

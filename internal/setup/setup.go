@@ -11,8 +11,8 @@ import (
 
 	"github.com/githarness/githarness/claims/ownership"
 	"github.com/githarness/githarness/gitstate"
-	"github.com/githarness/githarness/internal/ci"
 	"github.com/githarness/githarness/internal/fault"
+	"github.com/githarness/githarness/internal/pipeline"
 	"github.com/githarness/githarness/internal/plain"
 	"github.com/githarness/githarness/internal/policy"
 	"github.com/githarness/githarness/internal/runners"
@@ -42,7 +42,7 @@ type Options struct {
 	RemoteChosen bool // the caller named the remote
 	NoHooks      bool
 	Runners      []runners.Runner
-	CI           ci.Host
+	CI           pipeline.Host
 	Source       string // where CI installs githarness from
 }
 
@@ -52,7 +52,7 @@ func Init(ctx context.Context, ws *workspace.Workspace, o Options) (*Result, err
 	var workflow, workflowText string
 	if o.CI != "" || o.Source != "" {
 		var err error
-		if workflow, workflowText, err = ci.Workflow(o.CI, o.Source); err != nil {
+		if workflow, workflowText, err = pipeline.Workflow(o.CI, o.Source); err != nil {
 			return nil, err
 		}
 	}
@@ -85,8 +85,8 @@ func Init(ctx context.Context, ws *workspace.Workspace, o Options) (*Result, err
 	if workflow != "" && err == nil {
 		err = r.create(ws, workflow, workflowText, workflowText, "it differs from what would be written; delete it to have it written again")
 	}
-	if o.CI == ci.GitLab && err == nil {
-		err = r.create(ws, ci.GitLabPipeline, ci.GitLabInclude, ci.GitLabJob, "add to it: include: [{local: "+ci.GitLabJob+"}]")
+	if o.CI == pipeline.GitLab && err == nil {
+		err = r.create(ws, pipeline.GitLabPipeline, pipeline.GitLabInclude, pipeline.GitLabJob, "add to it: include: [{local: "+pipeline.GitLabJob+"}]")
 	}
 	if !o.NoHooks && err == nil {
 		r.Hooked, err = InstallHooks(ctx, ws, HookOptions{Runners: o.Runners})

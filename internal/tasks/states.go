@@ -31,9 +31,6 @@ const (
 // Closed reports whether the task is over.
 func (s State) Closed() bool { return s == Accepted || s == Cancelled }
 
-// WaitsForPerson reports whether approve can answer the state.
-func (s State) WaitsForPerson() bool { return next(s, Approve) != "" }
-
 // ForbidsWork reports whether the task's changes are refused.
 func (s State) ForbidsWork() bool {
 	return s == Planning || s == PlanReview || s == HumanDecisionRequired
@@ -116,7 +113,7 @@ func (t *Task) Permitted() string {
 		HumanDecisionRequired: "stop; a person decides: githarness approve " + id,
 		HandedOff:             "somebody who did not work on it runs: githarness task accept " + id + " (or reject)",
 		Accepted:              "merge it; its claim ends when it lands",
-		Cancelled:             "nothing; start it again if it is wanted",
+		Cancelled:             "nothing; if it is wanted, start it again from its branch, or with a new --branch",
 	}[t.State]
 }
 

@@ -1,4 +1,5 @@
-package ci
+// Package pipeline writes the CI job that runs githarness on each host.
+package pipeline
 
 import (
 	"regexp"
@@ -80,3 +81,15 @@ githarness:
       codequality: ` + CodeQualityFile + `
   script:
 `
+
+// Host is a CI system.
+type Host string
+
+// The hosts.
+const (
+	GitHub Host = "github"
+	GitLab Host = "gitlab"
+)
+
+// CodeQualityFile is where GitLab's report is written.
+const CodeQualityFile = "gl-code-quality-report.json"

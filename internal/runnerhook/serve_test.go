@@ -1,4 +1,4 @@
-package runners_test
+package runnerhook_test
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/githarness/githarness/internal/boundary"
+	"github.com/githarness/githarness/internal/runnerhook"
 	"github.com/githarness/githarness/internal/runners"
 	"github.com/githarness/githarness/internal/session"
 	"github.com/githarness/githarness/internal/workspace"
@@ -18,7 +19,7 @@ func TestAPanicNeitherTrapsNorPassesSilently(t *testing.T) {
 	crash := func(context.Context, workspace.Options, session.Call) session.Reply { panic("a fault") }
 	for _, runner := range runners.All() {
 		for _, payload := range []string{edit, `{"hook_event_name": "Stop"}`} {
-			answer := string(runners.Serve(t.Context(), runner, "", strings.NewReader(payload), workspace.Options{}, crash))
+			answer := string(runnerhook.Serve(t.Context(), runner, "", strings.NewReader(payload), workspace.Options{}, crash))
 			if !json.Valid([]byte(answer)) || !strings.Contains(answer, "it crashed: a fault") || strings.Contains(answer, "deny") || strings.Contains(answer, "block") {
 				t.Errorf("%s: %s", runner, answer)
 			}
@@ -34,7 +35,7 @@ func FuzzPayload(f *testing.F) {
 			return session.Reply{Decision: boundary.Ask}
 		}
 		runner := runners.All()[int(n)%len(runners.All())]
-		answer := runners.Serve(t.Context(), runner, event, strings.NewReader(payload), workspace.Options{}, ask)
+		answer := runnerhook.Serve(t.Context(), runner, event, strings.NewReader(payload), workspace.Options{}, ask)
 		// Codex runs the command if it is told to ask, and Gemini hangs.
 		if !json.Valid(answer) || strings.Contains(string(answer), "it crashed") || runner.Effect(boundary.Ask) != boundary.Ask && strings.Contains(string(answer), `Decision":"ask"`) {
 			t.Fatalf("%s: %s", runner, answer)

@@ -1,10 +1,11 @@
-package runners
+package runnerhook
 
 import (
 	"encoding/json"
 	"strings"
 
 	"github.com/githarness/githarness/internal/boundary"
+	"github.com/githarness/githarness/internal/runners"
 	"github.com/githarness/githarness/internal/session"
 )
 
@@ -36,23 +37,11 @@ type specific struct {
 	permission
 }
 
-// Effect returns what the runner can make of a decision. Told to ask, Codex would
-// run the command and Gemini would hang; and only two let a hook spare a prompt.
-func (r Runner) Effect(d boundary.Decision) boundary.Decision {
-	switch {
-	case d == boundary.Ask && (r == Codex || r == Gemini):
-		return boundary.Deny
-	case d == boundary.Allow && r != Claude && r != Copilot:
-		return boundary.Defer
-	}
-	return d
-}
-
-func (r Runner) answer(event string, call session.Call, reply session.Reply) []byte {
+func answerFor(r runners.Runner, event string, call session.Call, reply session.Reply) []byte {
 	switch effect := r.Effect(reply.Decision); {
 	case effect == boundary.Defer:
 		reply.Decision, reply.Reason = "", ""
-	case effect != reply.Decision, effect == boundary.Ask && r == Cursor && event != "beforeShellExecution":
+	case effect != reply.Decision, effect == boundary.Ask && r == runners.Cursor && event != "beforeShellExecution":
 		reply.Decision = boundary.Deny
 		reply.Reason += " It needs a person's approval, which this runner cannot ask for: tell the person you work for, who can run it."
 	}
@@ -63,18 +52,18 @@ func (r Runner) answer(event string, call session.Call, reply session.Reply) []b
 	}
 	var out output
 	switch blocksStop := call.Moment == session.Stop && reply.Decision == boundary.Deny; {
-	case r == Cursor && blocksStop:
+	case r == runners.Cursor && blocksStop:
 		out.FollowUp = reply.Reason
-	case r == Cursor && call.Mute:
+	case r == runners.Cursor && call.Mute:
 		message := strings.TrimSpace(reply.Reason + "\n" + reply.Trouble)
 		out.Permission, out.UserMessage, out.AgentMessage = reply.Decision, message, message
-	case r == Cursor:
+	case r == runners.Cursor:
 		out.MoreContext, out.UserMessage = context, reply.Trouble
-	case r == Gemini && reply.Decision == boundary.Deny:
+	case r == runners.Gemini && reply.Decision == boundary.Deny:
 		out.Decision, out.Reason, out.System = "deny", reply.Reason, reply.Trouble
 	case blocksStop:
 		out.Decision, out.Reason = "block", reply.Reason
-	case r == Copilot:
+	case r == runners.Copilot:
 		out.permission, out.System = permission{reply.Decision, reply.Reason, context}, reply.Trouble
 	default:
 		if out.System = reply.Trouble; reply.Decision != "" || context != "" {
