@@ -74,7 +74,10 @@ func (w *refWriter) write(ctx context.Context, updates ...refUpdate) error {
 		refs = append(refs, u.ref)
 	}
 	if err != nil && w.repo.breakLocks(refs...) {
-		return w.repo.updateRefs(ctx, w.durable, updates...)
+		// Only once: a git that dies each time, as on a full disk, leaves a new lock each time.
+		if w, err = w.repo.startRefWriter(ctx, w.durable); err == nil {
+			err = w.finish(ctx, w.repo.refScript(updates))
+		}
 	}
 	return err
 }

@@ -171,24 +171,28 @@ func (m remote) fetchLog(ctx context.Context, known ID, also ...string) (ID, err
 		// Not --unshallow, which would also deepen the user's branches.
 		args = append(args, "--depth=2147483646")
 	}
-	x := m.fetch(ctx, m.aliased(), slices.Concat(args, []string{alias, "+" + logRef + ":" + incomingRef}, also)...)
-	switch {
-	case x.err == nil:
-		if m.repo.shallow {
-			m.repo.stopReader() // it has read the old list of shallow commits
+	for tries := 1; ; tries++ {
+		x := m.fetch(ctx, m.aliased(), slices.Concat(args, []string{alias, "+" + logRef + ":" + incomingRef}, also)...)
+		switch {
+		case x.err == nil:
+			if m.repo.shallow {
+				m.repo.stopReader() // it has read the old list of shallow commits
+			}
+			return m.repo.Resolve(ctx, incomingRef)
+		case strings.Contains(x.stderr, "couldn't find remote ref"):
+			return "", nil
+		case tries > 3:
+			return "", m.unreachable(x)
+		case strings.Contains(x.stderr, incomingRef+".lock") && m.repo.breakLocks(incomingRef),
+			strings.Contains(x.stderr, incomingRef+"': is at"), strings.Contains(x.stderr, incomingRef+"': reference already exists"),
+			strings.Contains(x.stderr, incomingRef+" failed: incorrect old value"):
+			// The fetch of a killed process left its lock, or has only now finished.
+		case len(also) > 0 && exitStatus(x.err) > 0: // one of those was deleted meanwhile
+			also = nil
+		default:
+			return "", m.unreachable(x)
 		}
-		return m.repo.Resolve(ctx, incomingRef)
-	case strings.Contains(x.stderr, "couldn't find remote ref"):
-		return "", nil
-	case strings.Contains(x.stderr, incomingRef+".lock") && m.repo.breakLocks(incomingRef),
-		strings.Contains(x.stderr, incomingRef+"': is at"), strings.Contains(x.stderr, incomingRef+"': reference already exists"),
-		strings.Contains(x.stderr, incomingRef+" failed: incorrect old value"):
-		// The fetch of a killed process left its lock, or has only now finished.
-		return m.fetchLog(ctx, known)
-	case len(also) > 0 && exitStatus(x.err) > 0: // one of those was deleted meanwhile
-		return m.fetchLog(ctx, known)
 	}
-	return "", m.unreachable(x)
 }
 
 // peekLog is fetchLog for a repository that cannot be written: new objects go

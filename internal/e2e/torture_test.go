@@ -94,6 +94,7 @@ func (r *round) perform(worker int, op *operation, killAfter time.Duration) porc
 	if op.fault == "kill" {
 		defer time.AfterFunc(killAfter, func() { _ = cmd.Process.Kill() }).Stop()
 	}
+	defer time.AfterFunc(3*time.Minute, func() { r.t.Errorf("it hangs: %+v", op); _ = cmd.Process.Kill() }).Stop()
 	_ = cmd.Wait()
 	var answer struct {
 		Error  struct{ Code string }
