@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/githarness/githarness/claims"
+	"github.com/githarness/githarness/claims/pattern"
 	"github.com/githarness/githarness/gitstate"
 	"github.com/githarness/githarness/internal/evidence"
 	"github.com/githarness/githarness/internal/workspace"
@@ -132,4 +133,24 @@ func status(ctx context.Context, ws *workspace.Workspace, closeLanded bool) (*St
 	}
 	s.Lost, err = Losses(ws, v)
 	return s, err
+}
+
+// Narrow keeps the claims that overlap paths, if any are given, and then no more than
+// most, the caller's first. It returns how many that second step left out.
+func (s *Status) Narrow(paths []pattern.Pattern, most int) (leftOut int) {
+	folded := claims.Fold(workspace.Texts(paths))
+	var mine, others []Info
+	for _, c := range s.Claims {
+		switch {
+		case len(paths) > 0 && !claims.Overlaps(c.Paths, folded):
+		case c.Mine:
+			mine = append(mine, c)
+		default:
+			others = append(others, c)
+		}
+	}
+	s.Claims = append(append([]Info{}, mine...), others...)
+	leftOut = max(0, len(s.Claims)-most)
+	s.Claims = s.Claims[:len(s.Claims)-leftOut]
+	return leftOut
 }

@@ -48,6 +48,7 @@ func TestMCP(t *testing.T) {
 	contains(t, b.call(true, "claim", `{"paths": ["src/a.go"]}`), "the parser")
 	b.call(true, "claim", `{"paths": ["src/a.go"], "take_over": true}`)
 	contains(t, b.call(false, "status", `{}`), "src/**")
+	contains(t, b.call(false, "status", `{"paths": ["docs"]}`), `"claims":[]`)
 	a.call(false, "note", `{"text": "half way"}`)
 	a.call(false, "decide", `{"title": "Parse by hand", "why": "errors", "paths": ["src"]}`)
 	a.call(false, "remember", `{"name": "tabs", "text": "The lexer needs tabs", "paths": ["src/a.go"]}`)

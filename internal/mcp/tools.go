@@ -32,6 +32,19 @@ type releaseInput struct {
 	WhenMerged bool     `json:"when_merged,omitempty" jsonschema:"keep the paths until the committed work lands"`
 }
 
+type statusInput struct {
+	Reading
+	Paths []string `json:"paths,omitempty" jsonschema:"only the claims that overlap these"`
+}
+
+// mostClaims keeps a result within what a model can take in.
+const mostClaims = 100
+
+type statusOutput struct {
+	*claiming.Status
+	LeftOut int `json:"claims_left_out,omitempty"`
+}
+
 type handoffInput struct {
 	Where
 	delivery.HandoffRequest
@@ -51,9 +64,17 @@ func (s server) claimTools() {
 		func(ctx context.Context, ws *workspace.Workspace, in releaseInput) (*claiming.Released, error) {
 			return claiming.Give(ctx, ws, claiming.ReleaseOptions{Task: in.Task, Paths: in.Paths, WhenMerged: in.WhenMerged})
 		})
-	tool(s, "status", "List who holds which paths, what you have lost, and what waits for a person. If fresh is false, claims are unknown, not free.",
-		func(ctx context.Context, ws *workspace.Workspace, _ Reading) (*claiming.Status, error) {
-			return claiming.Show(ctx, ws)
+	tool(s, "status", "List who holds which paths, what you have lost, and what waits for a person. If fresh is false, claims are unknown, not free. It lists 100 claims at most, yours first; give paths to see the ones that matter.",
+		func(ctx context.Context, ws *workspace.Workspace, in statusInput) (statusOutput, error) {
+			paths, err := ws.Patterns(ctx, in.Paths)
+			if err != nil {
+				return statusOutput{}, err
+			}
+			status, err := claiming.Show(ctx, ws)
+			if err != nil {
+				return statusOutput{}, err
+			}
+			return statusOutput{status, status.Narrow(paths, mostClaims)}, nil
 		})
 	tool(s, "handoff", "Hand your task over, for acceptance or for another agent to continue. Commit first.",
 		func(ctx context.Context, ws *workspace.Workspace, in handoffInput) (*delivery.Moved, error) {

@@ -42,13 +42,15 @@ type Library struct {
 	byPath map[string]*Document
 	// expanded has the files of each of the policy's documents that is a pattern.
 	expanded map[int][]string
-	index    *pattern.Index
-	err      error
+	// fronts has the start of files that were only peeked at, in lower case.
+	fronts map[string]string
+	index  *pattern.Index
+	err    error
 }
 
 // NewLibrary returns the documents of a policy in a source.
 func NewLibrary(p *policy.Policy, source Source) *Library {
-	return &Library{policy: p, source: source, byPath: map[string]*Document{}, expanded: map[int][]string{}}
+	return &Library{policy: p, source: source, byPath: map[string]*Document{}, expanded: map[int][]string{}, fronts: map[string]string{}}
 }
 
 // Err returns the first failure to list files.
@@ -190,8 +192,34 @@ func (l *Library) Select(selector string) []*Document {
 	} else if files = l.Declared(); selector == policy.ByType+tierType {
 		files = append(files, l.Tiers()...)
 	}
+	files = slices.DeleteFunc(files, func(file string) bool { return !l.mayBe(file, selector) })
 	return slices.DeleteFunc(l.loadAll(files), func(d *Document) bool { return !d.Is(selector) })
 }
+
+// mayBe spares decoding a document that a selector cannot name, because neither the policy
+// nor its front matter has the word. Any doubt is settled by loading it.
+func (l *Library) mayBe(file, selector string) bool {
+	if l.byPath[file] != nil {
+		return true
+	}
+	declared := &Document{Path: file}
+	if l.label(declared, frontMatter{}); declared.Is(selector) {
+		return true
+	}
+	if _, known := l.fronts[file]; !known {
+		start, err := l.source.Start(file)
+		if start = strings.TrimLeft(start, "\ufeff \t\r\n"); err != nil || start == "" || strings.Contains(start, "\x00") || start[0] == '-' {
+			l.fronts[file] = strings.ToLower(start)
+		} else {
+			l.fronts[file] = noFront
+		}
+	}
+	front, _, closed := strings.Cut(l.fronts[file], "\n---")
+	_, value, _ := strings.Cut(strings.ToLower(selector), ":")
+	return l.fronts[file] != noFront && (!closed || strings.Contains(front, value) || strings.ContainsAny(value+front, `\'>|`) || strings.Contains(value, " "))
+}
+
+const noFront = "none"
 
 func (l *Library) loadAll(files []string) []*Document {
 	var documents []*Document

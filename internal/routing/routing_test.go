@@ -22,6 +22,8 @@ func (f files) Read(file string) ([]byte, error) {
 	return nil, os.ErrNotExist
 }
 
+func (f files) Start(file string) (string, error) { return f[file], nil }
+
 func (f files) List(...string) ([]string, error) { return slices.Sorted(maps.Keys(f)), nil }
 
 // world is a random policy, with the selectors that name each file kept apart

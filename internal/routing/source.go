@@ -1,8 +1,10 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -17,6 +19,9 @@ import (
 type Source interface {
 	// Read returns a file's content, os.ErrNotExist, or ErrLink.
 	Read(file string) ([]byte, error)
+	// Start returns the first bytes of a file, if that is cheaper than Read, or else "".
+	// They are only a hint, and are never shown.
+	Start(file string) (string, error)
 	// List returns the files at or under some paths. "" is the root.
 	List(under ...string) ([]string, error)
 }
@@ -83,12 +88,30 @@ func WorktreeSource(ctx context.Context, repo *gitstate.Repo) Source {
 			return textfile.Bytes(filepath.Join(repo.Top, file))
 		},
 		list: func(under []string) ([]string, error) { return head.List(under...) },
+		top:  repo.Top,
 	}
 }
 
 type sourceFuncs struct {
 	read func(string) ([]byte, error)
 	list func([]string) ([]string, error)
+	top  string // set if the files are on disk
+}
+
+func (s sourceFuncs) Start(file string) (string, error) {
+	if s.top == "" {
+		return "", nil
+	}
+	f, err := os.OpenFile(filepath.Join(s.top, file), os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may be a pipe
+	if err != nil {
+		return "", err
+	}
+	var start [512]byte
+	n, err := f.ReadAt(start[:], 0)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return string(start[:n]), cmp.Or(err, f.Close())
 }
 
 func (s sourceFuncs) Read(file string) ([]byte, error)       { return s.read(file) }

@@ -28,7 +28,7 @@ func Decode(name string, data []byte) (string, error) {
 	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return "", fault.Input.New("bad_text", "%s is not UTF-8 text", name).Next("save it as UTF-8")
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
+	return strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n"), nil
 }
 
 // ReadAll reads at most MaxSize bytes, and refuses more.
