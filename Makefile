@@ -41,6 +41,7 @@ test-runners:
 test-browser:
 	$(E2E) -tags=browser,bench -v -run TestBrowser
 
+# Needs zsh, fish and man on PATH.
 test-dist: dist
 	$(E2E) -tags=dist -run TestDist
 

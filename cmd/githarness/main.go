@@ -1,5 +1,10 @@
 // Command githarness coordinates coding agents and people in one repository,
 // with git alone.
+//
+// Hooks start it on every edit, so it does not stop to read the container's CPU limits.
+//
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
 package main
 
 import (

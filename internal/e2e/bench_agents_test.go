@@ -107,6 +107,9 @@ func TestBenchBesideLFS(t *testing.T) {
 	claim, lock := p.timed("githarness", "claim", "core/engine.go"), p.timed("git", "lfs", "lock", "core/engine.go")
 	claim.after, lock.after = func() { p.run("githarness", "release") }, func() { p.run("git", "lfs", "unlock", "core/engine.go") }
 	compare("claim on Gitea", 0, claim, lock, "git lfs lock")
+	push := p.timed("git", "push", "-q", "--no-verify", "origin", "main:floor", "main:floor-claim")
+	push.before = func() { p.sh("git commit -nq --allow-empty -m Floor") }
+	compare("  the same", 0, claim, push, "git push")
 	p.sh("for i in $(seq 20); do echo >f$i && git lfs lock f$i && githarness claim f$i --task t$i; done")
 	compare("status on Gitea, 20 claims", 0, p.timed("githarness", "status"), p.timed("git", "lfs", "locks"), "git lfs locks")
 }
