@@ -25,7 +25,7 @@ type tab struct {
 
 func openTab(t *testing.T) tab {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.NoSandbox)...)
+	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true))...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	b, heard := tab{t, ctx}, make(chan bool)
 	b.do(chromedp.EmulateViewport(1280, 800))
