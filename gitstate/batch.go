@@ -17,7 +17,10 @@ type batch struct {
 	steps   []step
 	tickets []*ticket
 	relayed []refUpdate // deletes the requests of other clones that it deals with
-	retry   bool        // the publisher's own ticket is to be judged after this push
+	// held counts the bytes of the steps' objects, and store writes some early.
+	held  int
+	store func([]object) error
+	retry bool // the publisher's own ticket is to be judged after this push
 }
 
 // step is one event with what applying it did.
@@ -32,7 +35,18 @@ type step struct {
 
 func (l *Log) newBatch(ctx context.Context, tip Commit) (*batch, error) {
 	state, err := l.open(ctx, tip)
-	return &batch{log: l, parent: tip.ID, state: state}, err
+	return l.batchOn(ctx, tip.ID, state), err
+}
+
+func (l *Log) batchOn(ctx context.Context, parent ID, state *State) *batch {
+	store := func(objects []object) error {
+		w, err := l.repo.startWriter(ctx, l.Remote == "")
+		if err != nil {
+			return err
+		}
+		return w.write(ctx, objects)
+	}
+	return &batch{log: l, parent: parent, state: state, store: store}
 }
 
 // add judges the requests, all or nothing, after those already in the batch.
@@ -52,9 +66,23 @@ func (b *batch) record(e Event, summary string) error {
 	b.log.judged.Add(1)
 	tree, objects, err := b.state.seal()
 	b.steps = append(b.steps, step{Entry: Entry{Event: e, Summary: summary}, tree: tree, objects: objects, branches: b.state.branches})
-	b.state.branches, b.state.undo = nil, nil
-	return err
+	b.state.branches = nil
+	for _, o := range objects {
+		b.held += len(o.data)
+	}
+	if err != nil || b.held < maxHeld {
+		return err
+	}
+	objects, b.held = nil, 0
+	for i := range b.steps {
+		objects, b.steps[i].objects = append(objects, b.steps[i].objects...), nil
+	}
+	return b.store(objects)
 }
+
+// maxHeld bounds a large import's memory: each event has its own copy of the files
+// that it changes.
+const maxHeld = 32 << 20
 
 // write stores the batch as commits and returns the last.
 func (b *batch) write(ctx context.Context, w *objectWriter) (Commit, error) {

@@ -153,7 +153,7 @@ func (l *Log) mend(ctx context.Context, d *diagnosis) (ID, error) {
 		return "", fault.Damaged.New("damaged", "no sound history is left to repair from: %v", err).
 			Next("repair from a clone that has seen the log; if none has, delete the branch %s and run githarness init", LogBranch)
 	}
-	b := &batch{log: l, state: merged.state}
+	b := l.batchOn(ctx, "", merged.state)
 	b.state.branches = nil
 	e, data := l.event(kindRepair), repairData{From: from}
 	e.Time, e.Text = l.Now().UTC().Truncate(1e6), d.Problems[0].Message
@@ -249,7 +249,6 @@ func (l *Log) merge(ctx context.Context, heads []ID, from ID) (merged, error) {
 		case err != nil:
 			m.dropped = append(m.dropped, entry)
 		}
-		m.state.undo = nil
 	}
 	return m, nil
 }

@@ -19,11 +19,12 @@ type State struct {
 	hash hashFormat
 	load func(ids []string) ([]object, error)
 
-	root     ID
-	dirs     map[string][]treeEntry // as of root; "." is the top
-	files    map[string]*file
-	dirty    map[string]bool
-	undo     []func()
+	root  ID
+	dirs  map[string][]treeEntry // as of root; "." is the top
+	files map[string]*file
+	dirty map[string]bool
+	// undo has what files were before the innermost running Atomically.
+	undo     map[string]*file
 	branches []branchChange
 }
 
@@ -136,20 +137,26 @@ func (s *State) text(name string) (string, error) {
 }
 
 func (s *State) put(name string, f *file) {
-	old := s.files[name]
-	s.undo = append(s.undo, func() { s.files[name] = old })
+	if _, noted := s.undo[name]; !noted && s.undo != nil {
+		s.undo[name] = s.files[name]
+	}
 	s.files[name], s.dirty[name] = f, true
 }
 
 // Atomically runs change, and leaves the state as it was if change fails.
 func (s *State) Atomically(change func() error) error {
-	mark, branches := len(s.undo), len(s.branches)
+	outer, inner, branches := s.undo, map[string]*file{}, len(s.branches)
+	s.undo = inner
 	err := change()
-	if err != nil {
-		for _, undo := range slices.Backward(s.undo[mark:]) {
-			undo()
+	if s.undo = outer; err != nil {
+		maps.Copy(s.files, inner)
+		s.branches = s.branches[:branches]
+	} else if outer != nil {
+		for name, old := range inner {
+			if _, noted := outer[name]; !noted {
+				outer[name] = old
+			}
 		}
-		s.undo, s.branches = s.undo[:mark], s.branches[:branches]
 	}
 	return err
 }
@@ -220,5 +227,5 @@ func (s *State) link(name string, entry treeEntry) error {
 // checkpoint returns what restores the state to this moment, seals included.
 func (s *State) checkpoint() (restore func()) {
 	root, dirs, files, dirty := s.root, maps.Clone(s.dirs), maps.Clone(s.files), maps.Clone(s.dirty)
-	return func() { s.root, s.dirs, s.files, s.dirty, s.undo, s.branches = root, dirs, files, dirty, nil, nil }
+	return func() { s.root, s.dirs, s.files, s.dirty, s.branches = root, dirs, files, dirty, nil }
 }

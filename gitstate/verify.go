@@ -99,7 +99,7 @@ func (r *replayer) check(ctx context.Context, c Commit, entry Entry) (err error)
 		return fmt.Errorf("its %s event is not valid there: %w", entry.Kind, err)
 	}
 	tree, _, err := r.state.seal()
-	r.at, r.state.undo, r.state.branches = c.ID, nil, nil
+	r.at, r.state.branches = c.ID, nil
 	if err == nil && tree != c.Tree {
 		err = fmt.Errorf("its files are not what its %s event produces", entry.Kind)
 	}
