@@ -1,5 +1,6 @@
 PREFIX ?= /usr/local
 GO     ?= go
+OUT     = bin/
 # The tag leaves out urfave/cli's Markdown renderer, which slows every start.
 BUILD   = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w' -tags=urfave_cli_no_docs
 E2E     = $(GO) test ./internal/e2e -count=1 -timeout=80m
@@ -8,7 +9,7 @@ TAGS    = bench,hosts,runners,browser,torture,dist
 .PHONY: build install demo test test-fleet test-hosts test-runners test-browser test-dist torture dist bench fuzz docs lint cross
 
 build:
-	$(BUILD) -o bin/ ./cmd/githarness
+	$(BUILD) -o $(OUT) ./cmd/githarness
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
@@ -18,7 +19,7 @@ install: build
 
 # Needs dpkg-deb. VERSION names the files.
 dist: build
-	BUILD="$(BUILD)" sh scripts/dist.sh
+	sh scripts/dist.sh
 
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" sh scripts/demo.sh

@@ -7,8 +7,7 @@ rm -rf dist
 mkdir dist
 for target in linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64.exe windows_arm64.exe; do
 	pair=${target%.exe}
-	# shellcheck disable=SC2086 # BUILD is a command with its arguments
-	env GOOS="${pair%_*}" GOARCH="${pair#*_}" $BUILD -o "dist/githarness_${version}_$target" ./cmd/githarness
+	GOOS="${pair%_*}" GOARCH="${pair#*_}" make -s build OUT="dist/githarness_${version}_$target"
 done
 for arch in amd64 arm64; do
 	root=dist/deb
