@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/githarness/githarness/claims"
+	"github.com/githarness/githarness/claims/pattern"
 	"github.com/githarness/githarness/decisions"
 	"github.com/githarness/githarness/internal/claiming"
 	"github.com/githarness/githarness/internal/journal"
@@ -137,7 +138,7 @@ func (o *Overview) mapAreas(ctx context.Context, ws *workspace.Workspace, live [
 			paths[i] = paths[i].Fold()
 		}
 		for _, c := range live {
-			if claims.Overlaps(c.Paths, paths) {
+			if pattern.AnyOverlap(c.Claim.Patterns(), paths) {
 				area.Tasks = append(area.Tasks, c.Task)
 			}
 		}
