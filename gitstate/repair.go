@@ -46,11 +46,11 @@ type diagnosis struct {
 func (l *Log) Check(ctx context.Context) (Report, error) {
 	var d diagnosis
 	err := l.locked(ctx, patience, func() (err error) {
-		d, err = l.diagnose(ctx, l.fetchTip)
+		d, err = l.diagnose(ctx, l.remote.fetchLog)
 		return err
 	})
 	if fault.Is(err, CodeReadOnly) {
-		d, err = l.diagnose(ctx, func(ctx context.Context, _ ID) (ID, error) { return l.remote.peekLog(ctx) })
+		d, err = l.diagnose(ctx, func(ctx context.Context, _ ID, _ ...string) (ID, error) { return l.remote.peekLog(ctx) })
 	}
 	if err == nil && len(d.Problems) == 0 {
 		err = l.reportBranches(ctx, &d.Report, d.heads[0], false)
@@ -66,7 +66,7 @@ func (l *Log) reportBranches(ctx context.Context, r *Report, tip ID, fix bool) e
 	return err
 }
 
-func (l *Log) diagnose(ctx context.Context, fetch func(context.Context, ID) (ID, error)) (d diagnosis, err error) {
+func (l *Log) diagnose(ctx context.Context, fetch func(context.Context, ID, ...string) (ID, error)) (d diagnosis, err error) {
 	trusted, _, err := l.known(ctx)
 	if err != nil {
 		return d, err
@@ -120,7 +120,7 @@ func (l *Log) Repair(ctx context.Context) (report Report, err error) {
 			_ = os.Remove(filepath.Join(l.repo.SharedDir(), fact))
 		}
 		for tries := 1; ; tries++ {
-			d, err := l.diagnose(ctx, l.fetchTip)
+			d, err := l.diagnose(ctx, l.remote.fetchLog)
 			if err != nil {
 				return err
 			}
@@ -296,8 +296,4 @@ func (l *Log) interleave(ctx context.Context, g Range) ([]Entry, error) {
 		}
 	}
 	return entries, nil
-}
-
-func (l *Log) fetchTip(ctx context.Context, known ID) (ID, error) {
-	return l.remote.fetchLog(ctx, known)
 }
